@@ -1,16 +1,29 @@
 """The ways in which the simulated Fleet API can fail."""
 
 import threading
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
+
+import orjson
 
 from sync.sandbox.web import Reply, google_error
 
 # These give a well-formed 200 that is wrong. Unless `on` says otherwise, direct GETs still tell the truth.
-LIES = ("short", "empty", "misspelt")
+LIES = ("short", "empty", "misspelt", "stale")
 Kind = Literal[
-    "dark", "short", "empty", "misspelt", "status", "no-content", "empty-body", "html", "truncated", "hang", "drop"
+    "dark",
+    "short",
+    "empty",
+    "misspelt",
+    "stale",
+    "status",
+    "no-content",
+    "empty-body",
+    "html",
+    "truncated",
+    "hang",
+    "drop",
 ]
 HTML = b"<!DOCTYPE html><html><title>Error</title><p>The server encountered a temporary error.</p></html>"
 
@@ -42,6 +55,7 @@ class Fault:
     location: str = ""  # for "dark"
     entry: str | None = None  # for "dark": the text in `unreachable`, if not the location
     hide: Collection[str] = ()  # for "short": IDs to leave out; by default, the second half of the list
+    labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # for "stale": all labels to list, by ID
     hits: int = 0
     cleared: threading.Event = field(default_factory=threading.Event)
 
@@ -71,6 +85,8 @@ class Fault:
                 return Reply(error.status, error.body, headers=headers)
             case "empty":
                 return Reply(200, b"{}")
+            case "stale" if reply.status == 200:
+                return Reply(200, self._with_old_labels(reply.body))
             case "no-content":
                 return Reply(204)
             case "empty-body":
@@ -84,3 +100,16 @@ class Fault:
             case "drop":
                 return None
         return reply
+
+    def _with_old_labels(self, body: bytes) -> bytes:
+        try:
+            page = orjson.loads(body)
+        except orjson.JSONDecodeError:  # another fault has spoilt it already
+            return body
+        for membership in page.get("resources", [page]):
+            cluster = membership.get("name", "").partition("/memberships/")[2]
+            if cluster in self.labels:
+                membership.pop("labels", None)
+                if self.labels[cluster]:
+                    membership["labels"] = dict(self.labels[cluster])
+        return orjson.dumps(page)

@@ -181,6 +181,17 @@ def test_direct_gets_tell_the_truth_while_lists_lie(small_fleet, get):
     assert get(C).json()["name"].endswith(C)
 
 
+def test_a_list_can_carry_old_labels_while_a_direct_get_has_the_new_ones(small_fleet, get):
+    for cluster in "abc":
+        small_fleet.relabel(cluster, {"env": "new"})
+    small_fleet.fail("stale", on="memberships", labels={"b": {}, "c": {"env": "old"}})
+
+    listed = [item.get("labels") for item in get(MEMBERSHIPS).json()["resources"]]
+
+    assert listed == [{"env": "new"}, None, {"env": "old"}]
+    assert get(C).json()["labels"] == {"env": "new"}
+
+
 def test_a_hang_holds_only_its_own_call_until_cleared(small_fleet, get):
     fault = small_fleet.fail("hang", on="memberships")
     with ThreadPoolExecutor() as pool:
