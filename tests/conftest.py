@@ -11,6 +11,8 @@ from environ import Env
 from sync import config
 from sync.sandbox import argo as argo_cd
 from sync.sandbox.fleet_api import FleetApi
+from sync.sandbox.full_argo import FullArgo
+from sync.sandbox.gateway import Gateway
 from sync.sandbox.isolation import isolate, product_environment
 from sync.sandbox.kube import ApiServer, ControllerManager, Etcd, manifest
 from sync.sandbox.postgres import Postgres
@@ -112,6 +114,18 @@ def idle_argo(hub, namespace, tmp_path):
 def argo(idle_argo):
     with idle_argo as controller:
         yield controller
+
+
+@pytest.fixture
+def full_argo(hub, namespace, members, member_controllers, fleet_api, tmp_path):
+    """All of Argo CD. It reaches the two members as clusters a and c of `small_fleet`, which are scope pay."""
+    with Gateway(fleet_api.tokens, quota=0) as gateway:
+        for name, member in zip(("a.us-east1.123", "c.europe-west1.123"), members, strict=True):
+            gateway.connect(name, member)
+        with FullArgo(hub, namespace, tmp_path / "argocd", gateway, fleet_api.key_file, namespace) as argo:
+            yield argo
+    for member in members:
+        argo.remove_workloads(member)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Argo CD's CRDs and objects, and its real ApplicationSet controller."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -54,15 +55,19 @@ def cluster_generator(labels: dict[str, str]) -> Object:
 
 
 class Argo(Child):
-    """Argo CD in one namespace. The helpers work whether or not its ApplicationSet controller is started."""
+    """Argo CD in one namespace. The helpers work whether or not its ApplicationSet controller is started.
 
-    def __init__(self, hub: ApiServer, namespace: str, folder: Path) -> None:
-        self.hub, self.namespace = hub, namespace
-        self.root = f"/apis/{VERSION}/namespaces/{namespace}"
+    The controller also acts on the sets in `set_namespaces`.
+    """
+
+    def __init__(self, hub: ApiServer, namespace: str, folder: Path, set_namespaces: Sequence[str] = ()) -> None:
+        self.hub, self.namespace, self.set_namespaces = hub, namespace, list(set_namespaces)
+        self.root = _root(namespace)
         kubeconfig = hub.kubeconfig_for("argocd")
         flags = [
             f"--kubeconfig={kubeconfig}",
             f"--namespace={namespace}",
+            *(f"--applicationset-namespaces={other}" for other in set_namespaces),
             "--enable-scm-providers=false",
             # Left alone, these are all interfaces and a cluster's host name.
             *(f"--{flag}={LOOPBACK}:{free_port()}" for flag in ("metrics-addr", "probe-addr", "webhook-addr")),
@@ -72,7 +77,12 @@ class Argo(Child):
         super().__init__([find("argocd"), *flags], folder / "argocd.log", environment)
 
     def start(self) -> None:
-        anywhere = {"sourceRepos": ["*"], "destinations": [{"server": "*", "namespace": "*"}]}
+        anywhere = {
+            "sourceRepos": ["*"],
+            "sourceNamespaces": self.set_namespaces,
+            "destinations": [{"server": "*", "namespace": "*"}],
+            "clusterResourceWhitelist": [{"group": "*", "kind": "*"}],
+        }
         session_key = {"server.secretkey": "unused"}  # without one, the controller warns on every Secret's change
         self.hub.apply(manifest("v1", "ConfigMap", "argocd-cm", self.namespace, PART_OF_ARGO))
         self.hub.apply(manifest("v1", "Secret", "argocd-secret", self.namespace, PART_OF_ARGO, stringData=session_key))
@@ -89,30 +99,31 @@ class Argo(Child):
         data = {"baseUrl": url, "token": f"${name}:token"}
         self.hub.apply(manifest("v1", "ConfigMap", name, self.namespace, PART_OF_ARGO, data=data))
 
-    def add_application_set(self, name: str, generator: Object, preserve: bool = False) -> Object:
+    def add_application_set(self, name: str, generator: Object, preserve: bool = False, namespace: str = "") -> Object:
         """A set that makes one Application per cluster, named `<set>-<cluster Secret's name>`."""
-        template = {
-            "metadata": {"name": f"{name}-{{{{name}}}}"},
-            "spec": {
-                "project": "default",
-                "source": {"repoURL": "https://git.example.com/platform.git", "path": name},
-                "destination": {"server": "{{server}}", "namespace": name},
-            },
-        }
+        template = {"metadata": {"name": f"{name}-{{{{name}}}}"}, "spec": self.application_spec(name)}
         spec = {"generators": [generator], "template": template}
         if preserve:
             spec["syncPolicy"] = {"preserveResourcesOnDeletion": True}
-        return self.hub.apply(manifest(VERSION, "ApplicationSet", name, self.namespace, spec=spec))
+        return self.hub.apply(manifest(VERSION, "ApplicationSet", name, namespace or self.namespace, spec=spec))
 
-    def applications(self) -> dict[str, Object]:
+    def application_spec(self, name: str) -> Object:
+        """The `spec` in the template of the set with this name."""
+        return {
+            "project": "default",
+            "source": {"repoURL": "https://git.example.com/platform.git", "path": name},
+            "destination": {"server": "{{server}}", "namespace": name},
+        }
+
+    def applications(self, namespace: str = "") -> dict[str, Object]:
         """The Applications that Argo CD has not begun to delete, by name."""
-        found = self.hub.items(f"{self.root}/applications")
+        found = self.hub.items(f"{_root(namespace or self.namespace)}/applications")
         return {name: each for name, each in found.items() if "deletionTimestamp" not in each["metadata"]}
 
-    def finish_deletions(self) -> list[str]:
+    def finish_deletions(self, only: Callable[[Object], bool] = lambda application: True) -> list[str]:
         """Stands in for the application controller, which would delete the workloads and then drop its finalizer."""
         found = self.hub.items(f"{self.root}/applications")
-        deleted = [name for name, each in found.items() if "deletionTimestamp" in each["metadata"]]
+        deleted = [name for name, each in found.items() if "deletionTimestamp" in each["metadata"] and only(each)]
         for name in deleted:
             metadata = {"finalizers": None, "uid": found[name]["metadata"]["uid"]}
             self.hub.request("PATCH", f"{self.root}/applications/{name}", {"metadata": metadata})
@@ -121,3 +132,7 @@ class Argo(Child):
     def cluster_secrets(self) -> dict[str, Object]:
         selector = "labelSelector=argocd.argoproj.io/secret-type%3Dcluster"
         return self.hub.items(f"/api/v1/namespaces/{self.namespace}/secrets?{selector}")
+
+
+def _root(namespace: str) -> str:
+    return f"/apis/{VERSION}/namespaces/{namespace}"

@@ -14,12 +14,14 @@ from sync.sandbox.process import SandboxError
 PACKAGES = {
     "argocd": ("argocd-cli", "3.4.3"),
     "etcd": ("etcd", "3.4.16"),
+    "git": ("git", "2.56.0"),
     "helm": ("kubernetes-helm", "4.2.0"),
     "initdb": ("postgresql", "18.6"),
     "kube-apiserver": ("kubernetes-server", "1.34.3"),
     "kube-controller-manager": ("kubernetes-server", "1.34.3"),
     "kubectl": ("kubernetes-client", "1.34.3"),
     "prometheus": ("prometheus", "2.34.0"),
+    "redis-server": ("redis-server", "8.8.0"),
 }
 POSTGRES_TOOLS = {"pg_ctl", "pg_dump", "pg_isready", "pg_restore", "postgres", "psql"}
 

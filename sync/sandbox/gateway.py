@@ -4,7 +4,8 @@ import re
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import urllib3
@@ -43,6 +44,7 @@ class Gateway(WebServer):
         self.intercept: Callable[[Call], Reply | None] = lambda call: None
         self._members: dict[str, tuple[urllib3.HTTPConnectionPool, str]] = {}
         self._pools: dict[str, urllib3.HTTPConnectionPool] = {}
+        self._watches: dict[urllib3.BaseHTTPResponse, str] = {}  # the cluster of each open one
         self._admitted: dict[str, deque[float]] = {}
         self._lock = threading.Lock()
 
@@ -50,12 +52,13 @@ class Gateway(WebServer):
         """`cluster` is ID.LOCATION.PROJECT. Requests reach the server as its user `gateway`, or with `token`."""
         if server.url not in self._pools:
             self._pools[server.url] = urllib3.connection_from_url(
-                server.url, maxsize=64, ca_certs=str(server.certificate), retries=False, timeout=60
+                server.url, maxsize=256, ca_certs=str(server.certificate), retries=False, timeout=60
             )
         self._members[cluster] = self._pools[server.url], token or server.tokens["gateway"]
 
     def disconnect(self, cluster: str) -> None:
         self._members.pop(cluster, None)
+        self._end_watches(cluster)
 
     def address(self, cluster: str) -> str:
         """What a kubeconfig needs as its server."""
@@ -64,6 +67,8 @@ class Gateway(WebServer):
 
     def stop(self) -> None:
         super().stop()
+        for cluster in self._members:
+            self._end_watches(cluster)
         for pool in self._pools.values():
             pool.close()
 
@@ -96,10 +101,37 @@ class Gateway(WebServer):
             pool, token = member
             headers = {name: request.headers[name] for name in ("Accept", "Content-Type", "User-Agent")}
             headers = {name: value for name, value in headers.items() if value} | {"Authorization": f"Bearer {token}"}
+            watch = request.query.get("watch", "").lower() in ("1", "true")
             try:
-                reply = pool.urlopen(request.method, target or "/", request.body or None, headers, redirect=False)
+                reply = pool.urlopen(
+                    request.method,
+                    target or "/",
+                    request.body or None,
+                    headers,
+                    redirect=False,
+                    preload_content=not watch,
+                    timeout=None if watch else pool.timeout,
+                )
             except urllib3.exceptions.HTTPError:
                 pass  # a cluster that is down has no agent either
             else:
-                return Reply(reply.status, reply.data, reply.headers.get("Content-Type", "text/plain"))
+                content_type = reply.headers.get("Content-Type", "text/plain")
+                if watch:
+                    return Reply(reply.status, content_type=content_type, chunks=self._relay(cluster, reply))
+                return Reply(reply.status, reply.data, content_type)
         return Reply(404, b"cannot find active connections for the cluster\n", "text/plain")
+
+    def _relay(self, cluster: str, watch: urllib3.BaseHTTPResponse) -> Generator[bytes, None, None]:
+        self._watches[watch] = cluster
+        try:
+            with suppress(urllib3.exceptions.HTTPError):  # a watch may end at any time; its client starts another
+                yield from watch.stream()
+        finally:
+            del self._watches[watch]
+            watch.close()
+
+    def _end_watches(self, cluster: str) -> None:
+        for watch, watched in self._watches.copy().items():
+            if watched == cluster:
+                with suppress(OSError, RuntimeError, ValueError):  # it has just ended by itself
+                    watch.shutdown()

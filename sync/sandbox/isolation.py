@@ -15,11 +15,13 @@ USER_SETTINGS = (
     "FLEET_",
     "FLEETUI_",
     "GCE_",
+    "GIT_",
     "GOOGLE_",
     "KUBECONFIG",
     "KUBERNETES_",
     "OTEL_",
     "PORT",
+    "REDIS_",
 )
 # With these unset, client libraries look in the user's home folder and ask the metadata server.
 DEAD_ENDS = {

@@ -24,16 +24,17 @@ def write_private(path: Path, text: str) -> Path:
     return path
 
 
-def loopback_certificate(folder: Path) -> tuple[Path, Path]:
-    """Writes a self-signed serving certificate and its key, and returns both paths."""
+def loopback_certificate(folder: Path, *hosts: str) -> tuple[Path, Path]:
+    """Writes a self-signed serving certificate, valid for `hosts` too, and its key. Returns both paths."""
     key = ec.generate_private_key(ec.SECP256R1())
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "fleetui sandbox")])
+    addresses = [x509.IPAddress(ip_address(LOOPBACK)), *map(x509.DNSName, hosts)]
     now = datetime.now(UTC)
     certificate = (
         x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number())
         .not_valid_before(now - timedelta(days=1))
         .not_valid_after(now + timedelta(days=365))
-        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address(LOOPBACK))]), critical=False)
+        .add_extension(x509.SubjectAlternativeName(addresses), critical=False)
         .sign(key, hashes.SHA256())
     )
     return (

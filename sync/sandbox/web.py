@@ -1,9 +1,11 @@
 """The small HTTP server under the simulators."""
 
 import socket
+import ssl
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import Generator
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -42,6 +44,7 @@ class Reply:
     body: bytes = b""
     content_type: str = "application/json; charset=UTF-8"
     headers: dict[str, str] = field(default_factory=dict)
+    chunks: Generator[bytes, None, None] | None = None  # in place of `body`; each is sent as it comes
 
 
 def json_reply(body: object, status: int = 200) -> Reply:
@@ -64,6 +67,10 @@ class WebServer(Service):
     def answer(self, request: Request) -> Reply | None:
         """None drops the connection."""
         raise NotImplementedError
+
+    def tunnel(self, target: str) -> ssl.SSLContext | None:
+        """How to end TLS after a CONNECT to HOST:PORT, whose requests then go to `answer`. None refuses it."""
+        return None
 
     def start(self) -> None:
         self._listener = _Listener(self)
@@ -95,7 +102,9 @@ class _Listener(ThreadingHTTPServer):
             self.connections.discard(request)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        if not isinstance(sys.exception(), ConnectionError):  # clients time out and get killed on purpose
+        if not isinstance(
+            sys.exception(), ConnectionError | ssl.SSLEOFError
+        ):  # clients time out and get killed on purpose
             super().handle_error(request, client_address)
 
 
@@ -112,11 +121,30 @@ class _Handler(BaseHTTPRequestHandler):
         if reply is None:
             self.close_connection = True
             return
-        self.send_response_only(reply.status)
-        headers = {"Content-Type": reply.content_type, "Content-Length": str(len(reply.body)), **reply.headers}
-        for name, value in headers.items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(reply.body)
+        self._send(reply)
 
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = respond
+
+    def do_CONNECT(self) -> None:
+        self.close_connection = True
+        if not (context := self.server.owner.tunnel(self.path)):
+            self._send(Reply(403))
+            return
+        self.send_response_only(200)
+        self.end_headers()
+        with context.wrap_socket(self.connection, server_side=True) as inner:
+            self.server.finish_request(inner, self.client_address)
+
+    def _send(self, reply: Reply) -> None:
+        self.send_response_only(reply.status)
+        framing = {"Transfer-Encoding": "chunked"} if reply.chunks else {"Content-Length": str(len(reply.body))}
+        for name, value in {"Content-Type": reply.content_type, **framing, **reply.headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        if not reply.chunks:
+            self.wfile.write(reply.body)
+            return
+        with closing(reply.chunks) as chunks:
+            for chunk in chunks:
+                self.wfile.write(b"%x\r\n%b\r\n" % (len(chunk), chunk))
+        self.wfile.write(b"0\r\n\r\n")

@@ -6,7 +6,7 @@ import psycopg
 from django.db import connection
 
 from sync.sandbox import upstream
-from sync.sandbox.argo import cluster_generator
+from sync.sandbox.argo import Argo, cluster_generator
 from sync.sandbox.kube import manifest
 from sync.sandbox.postgres import Postgres
 from tests.conftest import ON_POSTGRES
@@ -43,6 +43,23 @@ def test_the_real_controller_follows_a_secret_written_as_upstream_writes_it(hub,
     argo.add_application_set("all", cluster_generator({"matches": "nothing"}))
     assert wait_for(argo.finish_deletions) == ["all-a.us-east1.123"]
     assert hub.items(f"{argo.root}/applications") == {}
+
+
+def test_the_real_controller_can_follow_sets_in_another_namespace(hub, namespace, tmp_path):
+    team = f"{namespace}-team"
+    hub.apply(manifest("v1", "Namespace", team))
+    upstream.create_secret(hub, namespace, "123", "us-east1", "a")
+
+    with Argo(hub, namespace, tmp_path, set_namespaces=[team]) as argo:
+        argo.add_application_set(
+            "all", cluster_generator({"argocd.argoproj.io/secret-type": "cluster"}), namespace=team
+        )
+
+        assert set(wait_for(lambda: argo.applications(team))) == {"all-a.us-east1.123"}
+        assert argo.applications() == {}
+
+    for plural in ("applicationsets", "applications"):
+        hub.call("DELETE", f"/apis/argoproj.io/v1alpha1/namespaces/{team}/{plural}")
 
 
 def test_postgres_keeps_its_data_across_a_restart():
