@@ -13,23 +13,40 @@ from itertools import islice
 from typing import IO, Any
 
 import orjson
-from django.apps import apps
 from django.conf import settings
-from django.core.exceptions import ValidationError
+from django.core.exceptions import FieldDoesNotExist, ValidationError
 from django.core.management.color import no_style
 from django.db import DataError, IntegrityError, connection, transaction
-from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
 from django.utils.crypto import salted_hmac
 
 from sync import config
 from sync.core.errors import Refused
+from sync.workflows import schema
 
 _FORMAT = "fleetui backup 1"
 _BATCH = 200
 # Queued tasks are derived from the rest, and a session that has ended must not come back.
 _NOT_SAVED = ("django_q", "sessions")
-_DAMAGE = (EOFError, gzip.BadGzipFile, zlib.error, LookupError, TypeError, ValueError, ValidationError)
+_DAMAGE = (
+    EOFError,
+    gzip.BadGzipFile,
+    zlib.error,
+    LookupError,
+    TypeError,
+    ValueError,
+    ValidationError,
+    FieldDoesNotExist,
+)
+# The first release's header names only fleetui's own migrations. These were the last of its libraries.
+_FIRST_LIBRARIES = [
+    ("admin", "0003_logentry_add_action_flag_choices"),
+    ("auth", "0012_alter_user_first_name_max_length"),
+    ("contenttypes", "0002_remove_content_type_name"),
+    ("django_q", "0019_alter_task_options_alter_ormq_key_alter_ormq_lock_and_more"),
+    ("sessions", "0001_initial"),
+]
+_NEWER = "A newer release of fleetui made this backup. Upgrade fleetui, then restore it. Nothing was changed."
 
 
 def write(file: IO[bytes]) -> int:
@@ -40,9 +57,8 @@ def write(file: IO[bytes]) -> int:
         def line(value: object) -> None:
             archive.write(orjson.dumps(value, default=_as_text, option=orjson.OPT_APPEND_NEWLINE))
 
-        key = "" if config.current().secret_key else settings.SECRET_KEY
-        line({"format": _FORMAT, "secret_key": key, "key_id": _key_id(settings.SECRET_KEY), "schema": _schema()})
-        for table, model in _tables().items():
+        line(_header())
+        for table, model in schema.tables().items():
             if model._meta.app_label not in _NOT_SAVED:
                 columns = [field.attname for field in model._meta.local_concrete_fields]
                 line({"table": table, "columns": columns})
@@ -54,11 +70,15 @@ def write(file: IO[bytes]) -> int:
 
 
 def read(file: IO[bytes]) -> tuple[int, str]:
-    """Replace every table, inside the caller's transaction. Returns the number of rows, and the key that they need."""
+    """Replace the database with the backup's tables as they were then. Call it inside `schema.atomic`.
+
+    Returns the number of rows, and the key that they need.
+    """
     try:
         with gzip.GzipFile(fileobj=file, mode="rb") as archive:
-            key = _accept(orjson.loads(archive.readline(2**20)))
-            tables = _tables()
+            header = orjson.loads(archive.readline(2**20))
+            migrations, key = _migrations(header), _key(header)
+            tables = schema.go_back_to(migrations)
             connection.ops.execute_sql_flush(connection.ops.sql_flush(no_style(), list(tables)))
             total = sum(_insert(tables, map(orjson.loads, archive)))
         with connection.cursor() as cursor:
@@ -73,9 +93,19 @@ def read(file: IO[bytes]) -> tuple[int, str]:
     return total, key
 
 
-def _accept(header: Any) -> str:
-    if header["format"] != _FORMAT or header["schema"] != _schema():
-        raise Refused("Another version of fleetui made this backup. Restore it with that version, then upgrade.")
+def _migrations(header: Any) -> set[schema.Migration]:
+    if not str(header["format"]).startswith("fleetui backup "):
+        raise ValueError(header["format"])
+    if header["format"] != _FORMAT:
+        raise Refused(_NEWER)
+    libraries = header.get("libraries", _FIRST_LIBRARIES)
+    migrations = {("sync", name) for name in header["schema"]} | {(app, name) for app, name in libraries}
+    if not migrations <= schema.known():
+        raise Refused(_NEWER)
+    return migrations
+
+
+def _key(header: Any) -> str:
     if header["key_id"] == _key_id(settings.SECRET_KEY):
         return str(settings.SECRET_KEY)
     if header["secret_key"] and not config.current().secret_key:
@@ -115,12 +145,15 @@ def _one_moment() -> Iterator[None]:
             cursor.execute("ROLLBACK")
 
 
-def _tables() -> dict[str, type[Model]]:
-    return {m._meta.db_table: m for m in apps.get_models(include_auto_created=True) if not m._meta.proxy}
-
-
-def _schema() -> list[str]:
-    return sorted(name for app, name in MigrationRecorder(connection).applied_migrations() if app == "sync")
+def _header() -> dict[str, object]:
+    applied = sorted(schema.applied())
+    return {
+        "format": _FORMAT,
+        "secret_key": "" if config.current().secret_key else settings.SECRET_KEY,
+        "key_id": _key_id(settings.SECRET_KEY),
+        "schema": [name for app, name in applied if app == "sync"],
+        "libraries": [(app, name) for app, name in applied if app != "sync"],
+    }
 
 
 def _key_id(key: str) -> str:

@@ -2,7 +2,9 @@ import gzip
 import io
 import json
 import os
+import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -17,6 +19,7 @@ from sync.sandbox.product import FLEETUI
 from sync.workflows import backup, restore
 from sync.workflows.passes import run_pass
 from tests.processes import run, run_json
+from tests.released import world
 
 CONFIG_MAP = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "motd", "namespace": "default"}}
 READ_BUNDLE = "from sync.models.bundles import Revision; print(vars(Revision.objects.get().content()))"
@@ -32,6 +35,10 @@ def saved():
 
 def load(data, replace=True):
     return restore.restore(io.BytesIO(data), "test", "", replace=replace)
+
+
+def header(data):
+    return json.loads(gzip.decompress(data).splitlines()[0])
 
 
 def tables(data):
@@ -88,8 +95,9 @@ class TestInOneProcess:
         for damaged in (b"", b"text", whole[:-4], whole[: len(whole) // 2], gzip.compress(b"[]\n")):
             with pytest.raises(Refused, match="not a whole fleetui backup"):
                 load(damaged)
-        with pytest.raises(Refused, match="Another version"):
-            load(gzip.compress(text.replace(b"0001_initial", b"0099_later")))
+        for ours, later in {b"0001_initial": b"0099_later", b"fleetui backup 1": b"fleetui backup 2"}.items():
+            with pytest.raises(Refused, match="A newer release"):
+                load(gzip.compress(text.replace(ours, later)))
         with pytest.raises(Refused, match="--replace"):
             load(whole, replace=False)
         assert tables(saved()) == before
@@ -143,3 +151,78 @@ def test_a_backup_with_its_key_survives_a_lost_folder_the_move_to_postgresql_and
     status = run_json(moved, "status")
     assert (status["frozen_reason"], status["fleets"][0]["clusters"]) == ("release week", 4)
     assert "grüezi" in succeed(moved, "shell", "-c", READ_BUNDLE)
+
+
+LATER_SETTINGS = """
+from fleetui.settings import *
+MIGRATION_MODULES = {"sync": "later_migrations"}
+"""
+# It decrypts, and changes rows with deferred constraints before it alters their table.
+LATER_MIGRATION = """
+import os
+from django.db import migrations
+from sync.encryption import decrypt
+
+def change(apps, editor):
+    for revision in apps.get_model("sync", "Revision").objects.all():
+        decrypt(revision.sealed)
+    for run in apps.get_model("sync", "Run").objects.all():
+        run.pk, run.reason = None, "migrated"
+        run.save()
+        if os.environ.get("FAIL"):
+            raise ValueError("no good")
+
+class Migration(migrations.Migration):
+    dependencies = [("sync", {last!r})]
+    operations = [migrations.RunPython(change)]
+"""
+LAST_MIGRATION = """
+from django.db import migrations, models
+
+class Migration(migrations.Migration):
+    dependencies = [("sync", "9998_change")]
+    operations = [
+        migrations.AddField("Run", "note", models.TextField(null=True)),
+        migrations.CreateModel("Later", [("id", models.BigAutoField(primary_key=True))]),
+    ]
+"""
+
+
+@pytest.fixture
+def later_release(environment, tmp_path):
+    """A function that runs a command of a release with two more migrations."""
+    ours = Path(apps.get_app_config("sync").path, "migrations")
+    later = shutil.copytree(ours, tmp_path / "later_migrations")
+    (later / "9998_change.py").write_text(LATER_MIGRATION.format(last=max(ours.glob("0*.py")).stem))
+    (later / "9999_add.py").write_text(LAST_MIGRATION)
+    (tmp_path / "later_settings.py").write_text(LATER_SETTINGS)
+
+    def command(*arguments, **variables):
+        line = [sys.executable, "-m", "django", *arguments, "--settings=later_settings"]
+        variables = os.environ | environment | {"PYTHONPATH": str(tmp_path)} | variables
+        return subprocess.run(line, env=variables, capture_output=True, text=True)
+
+    return command
+
+
+def test_a_later_release_migrates_a_backup_or_changes_nothing(later_release, environment):
+    file = str(Path(world.__file__).with_name("format1") / "sqlite.backup")
+    if environment.get("DATABASE_URL"):
+        environment["FLEETUI_SECRET_KEY"] = world.SETTINGS["FLEETUI_SECRET_KEY"]
+    succeed(environment, "freeze", "--reason", "before the restore")
+    before = through_pipes(environment, "backup")
+
+    assert "no good). Nothing was changed" in later_release("restore", file, "--replace", FAIL="1").stderr
+    after = through_pipes(environment, "backup")
+    assert tables(after)["sync_installation"] == tables(before)["sync_installation"]
+    assert header(after)["key_id"] == header(before)["key_id"]
+
+    result = later_release("restore", file, "--replace")
+    assert result.returncode == 0, result.stderr
+    migrated = through_pipes(environment, "backup")
+    assert "9999_add" in header(migrated)["schema"]
+    assert any("migrated" in row for row in tables(migrated)["sync_run"])
+
+    # Undoing the upgrade leaves nothing in the way of the next one.
+    succeed(environment, "restore", file, "--replace")
+    assert later_release("migrate").returncode == 0

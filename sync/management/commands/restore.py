@@ -14,7 +14,7 @@ _NEXT = (
 
 
 class Command(base.Command):
-    help = "Load a backup into SQLite or PostgreSQL. Stop every fleetui server first."
+    help = "Load a backup of this or an earlier release into SQLite or PostgreSQL. Stop every fleetui server first."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         source = parser.add_mutually_exclusive_group(required=True)
