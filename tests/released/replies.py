@@ -14,7 +14,7 @@ DERIVED = [
     "prune .surveyed_at",
 ]
 # A copy of Argo CD's objects, which a migration may empty because the worker reads them again.
-SURVEYED = ["prune *.application*", "prune .*damage*", "prune .unknown", "*/application* *"]
+SURVEYED = ["prune *.application*", "prune .*damage*", "prune .unknown"]
 # A restore sets the mode, withdraws approvals, and is audited.
 QUARANTINED = [
     "status .mode",

@@ -50,8 +50,9 @@ class Release:
     def api(self, path, body=None):
         return api(self.server, self.said["tokens"]["ci"], path, body)
 
-    def differences(self, ignored, paths=None):
-        then = {path: self.said["api"][path] for path in paths or self.said["api"]}
+    def differences(self, ignored, *, surveyed=False):
+        """The paths about Argo CD's objects are asked apart, as they may have no answer before a survey."""
+        then = {path: reply for path, reply in self.said["api"].items() if ("/application" in path) == surveyed}
         return differences(then, {path: self.api(path) for path in then}, ignored)
 
     def holds(self):
@@ -93,8 +94,7 @@ def test_the_database_opens_whole_and_the_worker_goes_on(folder, environment, se
     assert wait_for(lambda: delivered("configmaps", "motd"), "the delivery") == {"text": "grüezi"}
     surveyed_at = release.said["api"]["prune"]["surveyed_at"]
     wait_for(lambda: release.api("prune")["surveyed_at"] not in (None, surveyed_at), "the survey")
-    surveyed = [path for path in release.said["api"] if "/application" in path]
-    assert release.differences(["*.last_call"], surveyed) == {}
+    assert release.differences(["*.last_call"], surveyed=True) == {}
 
     # The cluster has lost its objects, and gets them back from what is stored.
     for bundle in ("webhook", "agent"):
