@@ -170,6 +170,15 @@ class Fleet:
                 names &= {name.partition("/bindings/")[0] for name in bound}
         return {(name.split("/")[2], name.split("/")[0]) for name in names}
 
+    def labels(self, cluster: str, location: str | None = None) -> dict[str, str]:
+        with self.lock:
+            return dict(self.items["memberships"][self._membership(cluster, location)].get("labels", {}))
+
+    def labelled(self, labels: dict[str, str]) -> set[tuple[str, str]]:
+        """The (ID, location) of each cluster that has all of these labels."""
+        with self.lock:
+            return {each for each in self.clusters() if labels.items() <= self.labels(*each).items()}
+
     def secret_names(self, scope: str | None = None) -> set[str]:
         """The same clusters, by the name that Argo CD should know them by."""
         return {f"{cluster}.{location}.{self.number}" for cluster, location in self.clusters(scope)}

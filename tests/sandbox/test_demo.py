@@ -15,6 +15,8 @@ from sync.sandbox.process import Child
 from sync.sandbox.product import FLEETUI
 from tests.processes import alive, free_port, kubectl, run, run_json, wait_for
 
+POLICIES = "Deployment/prod-policies"
+
 
 class DemoCommand(Child):
     stop_signal = signal.SIGINT
@@ -52,6 +54,8 @@ def test_the_demo_tells_its_story_and_leaves_nothing_behind(tmp_path):
 
         wait_for(lambda: state()["secrets"] == 6 and state()["applications"] > 6, "the first Applications")
         member = Path(demo.printed("Member"))
+        wait_for(lambda: [POLICIES in each for each in state()["workloads"].values()] == [True, True], "the workloads")
+        assert kubectl(member, "get", POLICIES, "-n", "apps").returncode == 0
         wait_for(lambda: "telemetry" in kubectl(member, "get", "configmaps", "-n", "platform").stdout, "the bundle")
         wait_for(lambda: "kubernetes.io/tls" in kubectl(member, "get", "secrets", "-n", "platform").stdout, "its key")
         may_read = ["auth", "can-i", "list", "pods", "-n", "platform", "--as=someone", "--as-group=on-call@example.com"]
@@ -67,6 +71,9 @@ def test_the_demo_tells_its_story_and_leaves_nothing_behind(tmp_path):
 
         submit("demo/empty/undo/")
         wait_for(lambda: not run_json(environment, "prune")["plan"], "the hold to end")
+
+        controller_log = (exports.parent / "argocd" / "argocd-application-controller.log").read_text()
+        assert controller_log.count("Start syncing cluster") == 2, "Argo CD calls only the real clusters"
 
         family = psutil.Process(demo.process.pid).children(recursive=True)
         demo.process.send_signal(signal.SIGINT)
@@ -107,6 +114,17 @@ def test_scenes_combine_and_undo_in_a_fleet_of_any_size(fleet, clusters, scopes)
     assert all(fault.cleared.is_set() for fault in fleet.faults)
 
 
+def test_relabelling_changes_only_env_and_only_on_prod_clusters(fleet):
+    fleet.add_cluster("live", labels={"env": "prod", "tier": "critical"})
+    fleet.add_cluster("trial", labels={"env": "dev"})
+    (scene,) = (scene for scene in scenes_for(fleet, []) if scene.key == "relabel")
+
+    scene.play()
+    assert (fleet.labels("live"), fleet.labels("trial")) == ({"env": "production", "tier": "critical"}, {"env": "dev"})
+    scene.undo()
+    assert fleet.labels("live") == {"env": "prod", "tier": "critical"}
+
+
 def test_the_page_exists_only_in_the_demo(operator):
     assert operator.get("/demo/").status_code == operator.post("/demo/add/play/").status_code == 404
     assert 'href="/demo/"' not in operator.get("/").text
@@ -115,8 +133,10 @@ def test_the_page_exists_only_in_the_demo(operator):
 def test_only_an_operator_can_use_the_controls(small_fleet, idle_argo, configure, viewer, operator):
     with Controls(small_fleet, idle_argo, scenes_for(small_fleet, ["pay", "web"])) as controls:
         configure(FLEETUI_DEMO_URL=controls.address)
+        controls.observe({"a.us-east1.123": [POLICIES]})
 
-        assert "Add a cluster" in viewer.get("/demo/").text
+        page = viewer.get("/demo/").text
+        assert "Add a cluster" in page and POLICIES in page
         assert viewer.post("/demo/add/play/").status_code == 403
         assert requests.put(f"{controls.url}/guess/add").status_code == 404
         assert len(small_fleet.clusters()) == 3

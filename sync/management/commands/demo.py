@@ -48,7 +48,7 @@ def _welcome(demo: stage.Demo) -> str:
         ("Password", demo.password),
         ("Controls", f"{demo.server.url}/demo/"),
         ("Kubeconfig", demo.argo.hub.kubeconfig),
-        *(("Member", member.kubeconfig) for member in demo.members.values()),
+        *(("Member", f"{member.kubeconfig}  ({name})") for name, member in demo.members.servers.items()),
         ("Environment", demo.environment_file),
         ("Log", demo.server.log),
     ]

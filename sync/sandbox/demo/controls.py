@@ -3,7 +3,7 @@
 import secrets
 import threading
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 
 from sync.sandbox.argo import Argo
@@ -25,10 +25,11 @@ class Controls(WebServer):
         self._lock = threading.Lock()
         self._secrets = 0
         self._applications: set[str] = set()
+        self._workloads: Mapping[str, list[str]] = {}
         self._events: deque[dict[str, str]] = deque(maxlen=8)
 
-    def observe(self) -> None:
-        """Reads the hub, so that no page has to wait for it."""
+    def observe(self, workloads: Mapping[str, list[str]]) -> None:
+        """Reads the hub, so that no page has to wait for it. `workloads` is what each real cluster holds."""
         applications, self._secrets = set(self._argo.applications()), len(self._argo.cluster_secrets())
         now = datetime.now(UTC).strftime("%H:%M:%S")
         with self._lock:
@@ -36,7 +37,7 @@ class Controls(WebServer):
                 self._events.appendleft(
                     {"at": now, "name": name, "outcome": "created" if name in applications else "deleted"}
                 )
-            self._applications = applications
+            self._applications, self._workloads = applications, workloads
 
     def answer(self, request: Request) -> Reply:
         secret, _, key = request.path.removeprefix("/").partition("/")
@@ -53,6 +54,7 @@ class Controls(WebServer):
                     "clusters": len(self._fleet.clusters()),
                     "secrets": self._secrets,
                     "applications": len(self._applications),
+                    "workloads": self._workloads,
                     "events": list(self._events),
                 }
             )

@@ -11,6 +11,7 @@ from sync.sandbox.faults import Kind
 from sync.sandbox.fleet import Fleet
 
 NEWCOMER = "prod-aus1-01"
+PROD = {"env": "prod"}
 
 
 @dataclass
@@ -55,6 +56,15 @@ def scenes_for(fleet: Fleet, scopes: list[str]) -> Iterator[Scene]:
             "/prune/",
             partial(_moved, fleet, [cluster], scopes[0], scopes[1:2]),
         )
+    if prod := sorted(fleet.labelled(PROD)):
+        yield Scene(
+            "relabel",
+            "Relabel the prod clusters",
+            f"Label env changes from prod to production on the prod clusters ({len(prod)} of them).",
+            "Set prod-policies would lose them, so the change is held. Workloads go only where you approve it.",
+            "/prune/",
+            partial(_relabelled, fleet, prod),
+        )
     ((region, count),) = Counter(location for _, location in sorted(fleet.clusters())).most_common(1)
     yield Scene(
         "darken",
@@ -95,7 +105,7 @@ def scenes_for(fleet: Fleet, scopes: list[str]) -> Iterator[Scene]:
 @contextmanager
 def _added(fleet: Fleet, scopes: list[str]) -> Iterator[None]:
     with fleet.changing():
-        fleet.add_cluster(NEWCOMER, "australia-southeast1", {"env": "prod", "tier": "standard"})
+        fleet.add_cluster(NEWCOMER, "australia-southeast1", PROD | {"tier": "standard"})
         for scope in scopes:
             fleet.bind(NEWCOMER, scope)
     yield
@@ -115,6 +125,18 @@ def _moved(fleet: Fleet, clusters: list[str], source: str, targets: list[str]) -
     rebind([source], targets)
     yield
     rebind(targets, [source])
+
+
+@contextmanager
+def _relabelled(fleet: Fleet, clusters: list[tuple[str, str]]) -> Iterator[None]:
+    def label(labels: dict[str, str]) -> None:
+        with fleet.changing():
+            for cluster, location in clusters:
+                fleet.relabel(cluster, fleet.labels(cluster, location) | labels, location)
+
+    label({"env": "production"})
+    yield
+    label(PROD)
 
 
 @contextmanager

@@ -15,13 +15,16 @@ import urllib3
 from sync.sandbox import product
 from sync.sandbox.argo import Argo, cluster_generator, install_account, install_crds, plugin_generator
 from sync.sandbox.demo.controls import Controls
+from sync.sandbox.demo.members import SCOPE as REAL_SCOPE
+from sync.sandbox.demo.members import Members
 from sync.sandbox.demo.scenes import scenes_for
 from sync.sandbox.fleet import Fleet
 from sync.sandbox.fleet_api import FleetApi
+from sync.sandbox.full_argo import FullArgo
 from sync.sandbox.gateway import Gateway
 from sync.sandbox.isolation import isolate, product_environment
 from sync.sandbox.keys import write_private
-from sync.sandbox.kube import ApiServer, ControllerManager, Etcd, manifest
+from sync.sandbox.kube import ApiServer, Etcd, manifest
 from sync.sandbox.population import populate
 from sync.sandbox.process import SandboxError, wait_for
 
@@ -29,7 +32,7 @@ PROJECT = "482915730264"
 NAMESPACE = "argocd"
 USER = "admin"
 MOST_SETS = 8
-REAL_SCOPE = "platform"
+WORKLOAD_NAMESPACE = "apps"
 BASELINE = Path(__file__).with_name("baseline.yaml")
 GRANT = ("--role=view", "--group=on-call@example.com", "--namespace=platform", "--reason=Read access for on-call")
 SETTINGS = {"FLEETUI_POLL_SECONDS": "2", "FLEETUI_PRUNE_GRACE_SECONDS": "10"}
@@ -40,18 +43,21 @@ class Demo:
     server: product.Server
     password: str
     argo: Argo
-    members: dict[str, ApiServer]
+    members: Members
     controls: Controls
     environment_file: Path
 
     def tend(self) -> NoReturn:
-        """Does the little that is needed of Argo CD's application controller, until interrupted."""
+        """Looks after the clusters that Argo CD leaves alone, and keeps the page current, until interrupted."""
         while self.server.running:
-            began = time.monotonic()
+            reading = 0.0
             with suppress(SandboxError, urllib3.exceptions.HTTPError):  # the visitor may break the hub; it is theirs
-                self.argo.finish_deletions()
-                self.controls.observe()
-            time.sleep(max(1, 10 * (time.monotonic() - began)))  # a large fleet's lists are slow
+                self.members.assign_shard()  # again, in case a Secret was deleted and written anew
+                self.members.finish_other_deletions()
+                began = time.monotonic()
+                self.controls.observe(self.members.workloads())
+                reading = time.monotonic() - began
+            time.sleep(max(1, 10 * reading))  # a large fleet's lists are slow
         raise SandboxError(f"fleetui serve stopped:\n{self.server.output[-3000:]}")
 
 
@@ -66,18 +72,20 @@ def start(clusters: int, scopes: int, port: int, say: Callable[[str], None]) -> 
         hub.apply(manifest("v1", "Namespace", NAMESPACE))
         install_crds(hub)
 
-        say("Starting Argo CD's ApplicationSet controller")
-        argo = stack.enter_context(Argo(hub, NAMESPACE, folder / "argocd"))
-
         say(f"Simulating a fleet of {clusters:,} clusters and {scopes:,} scopes")
         api = stack.enter_context(FleetApi(folder / "google"))
         fleet = populate(api.add_fleet(PROJECT, "example-fleet"), clusters, scopes - 1)
         teams = sorted(fleet.scopes(), key=lambda scope: -len(fleet.clusters(scope)))[:MOST_SETS]
-        controls = stack.enter_context(Controls(fleet, argo, scenes_for(fleet, teams)))
+        gateway = stack.enter_context(Gateway(api.tokens))
+        argo = FullArgo(hub, NAMESPACE, folder / "argocd", gateway, api.key_file, WORKLOAD_NAMESPACE)
 
         say(f"Starting the real clusters of scope {REAL_SCOPE}")
-        gateway = stack.enter_context(Gateway(api.tokens))
-        members = _start_members(stack, etcd, folder, fleet, gateway)
+        members = Members(argo)
+        members.start(stack, etcd, folder, fleet)
+        controls = stack.enter_context(Controls(fleet, argo, scenes_for(fleet, teams)))
+
+        say("Starting Argo CD")
+        stack.enter_context(argo)
 
         say("Starting fleetui")
         token, password = secrets.token_urlsafe(), secrets.token_urlsafe(12)
@@ -92,22 +100,11 @@ def start(clusters: int, scopes: int, port: int, say: Callable[[str], None]) -> 
         say("Waiting for the first sync")
         # After an error Argo CD waits three minutes, so the sets come once there is an answer.
         wait_for(lambda: server.generate(PROJECT, token=token).status == 200, "the first sync", timeout=600)
+        members.assign_shard()
         _add_application_sets(argo, fleet, teams)
         _run(environment, "bundle", "apply", "baseline", "-f", str(BASELINE), f"--scope={REAL_SCOPE}")
         _run(environment, "grant", "add", f"--scope={REAL_SCOPE}", *GRANT)
         yield Demo(server, password, argo, members, controls, _write_exports(folder / "env.sh", environment))
-
-
-def _start_members(stack: ExitStack, etcd: Etcd, folder: Path, fleet: Fleet, gateway: Gateway) -> dict[str, ApiServer]:
-    """Puts an API server behind two of the clusters, and makes a scope of just those."""
-    members = {}
-    fleet.add_scope(REAL_SCOPE)
-    for cluster, location in sorted(fleet.clusters())[:2]:
-        member = members[cluster] = stack.enter_context(ApiServer(etcd, folder / cluster))
-        stack.enter_context(ControllerManager(member))
-        gateway.connect(f"{cluster}.{location}.{fleet.number}", member)
-        fleet.bind(cluster, REAL_SCOPE)
-    return members
 
 
 def _add_application_sets(argo: Argo, fleet: Fleet, teams: list[str]) -> None:
