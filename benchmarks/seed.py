@@ -9,14 +9,20 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.utils import timezone
 
+from sync.core import argo, removals
 from sync.core.access.team import TeamKind
+from sync.core.appsets.index import ArgoIndex
+from sync.core.costs import Estimator
 from sync.core.secrets import LABEL_PREFIX, SCOPE_PREFIX
+from sync.models import store
 from sync.models.access import TeamEntry, TeamRead
 from sync.models.argo import Answer, Application, ApplicationSet, Caller, Survey
 from sync.models.fleet import Fleet, Installation, Problem
 from sync.models.guard import Removal
 from sync.models.history import Change, OperatorAction, Run
 from sync.models.topology import Binding, Layer, Membership, Scope, Snapshot
+from sync.queries.argo_objects import argo_objects, stored_view
+from sync.sandbox.argo import cluster_generator, plugin_generator
 from sync.sandbox.population import REGIONS, TEAMS
 
 PROJECT = "123456789012"
@@ -53,21 +59,40 @@ def seed(clusters: int = 50, scopes: int = 8, days: int = 365, project: str = PR
 @transaction.atomic
 def hold(seeded: Seeded, count: int) -> None:
     """As if Google had stopped listing the first `count` clusters ten minutes ago."""
-    since, missing = timezone.now() - timedelta(minutes=10), seeded.clusters[:count]
+    missing = seeded.clusters[:count]
     pairs = defaultdict(list)
     for cluster, scope in Binding.objects.at().order_by("scope").values_list("cluster", "scope"):
-        pairs[cluster].append([cluster, scope])
+        pairs[cluster].append((cluster, scope))
     total = len(seeded.clusters)
     reason = f"It would make {count:,} removals in an hour from the fleet's clusters ({total:,}); "
     reason += f"the limit is {max(3, total // 10):,}."
-    common = {"fleet_id": seeded.project, "kind": "membership", "since": since, "polls": 2, "hold": "limit"}
-    Removal.objects.filter(fleet=seeded.project).delete()
-    Removal.objects.bulk_create(
-        Removal(cluster=name, bindings=pairs[name], reason=reason, **common) for name in missing
-    )
+    changes = [removals.Change(removals.Key("membership", name), bindings=tuple(pairs[name])) for name in missing]
+    since = _hold(seeded, changes, reason)
     Membership.objects.at(layer=Layer.OBSERVED).filter(name__in=missing).update(last_seen=since)
     Binding.objects.at(layer=Layer.OBSERVED).filter(cluster__in=missing).update(last_seen=since)
-    Fleet.objects.filter(pk=seeded.project).update(version=secrets.token_hex(16))
+
+
+@transaction.atomic
+def relabel(seeded: Seeded) -> None:
+    """As if env=prod had become env=production on every cluster ten minutes ago."""
+    names = Membership.objects.at().filter(labels__env="prod").values_list("name", flat=True)
+    changes = [removals.Change(removals.Key("label", name, label="env"), "prod", "production") for name in names]
+    _hold(seeded, changes, "It would take the last of the Applications of set policies.")
+
+
+def _hold(seeded, changes, reason):
+    now = timezone.now()
+    since = now - timedelta(minutes=10)
+    applications = map(argo.Application._make, Application.objects.values_list(*argo.Application._fields))
+    costs = Estimator(stored_view(seeded.project, None), {}, ArgoIndex(argo_objects().sets, applications)).costs(
+        changes
+    )
+    held = {each.key: removals.Removal(each, since, 2, costs[each.key], "limit", reason) for each in changes}
+    Removal.objects.filter(fleet=seeded.project).delete()
+    store.save_removals(seeded.project, {}, held)
+    fleet = Fleet.objects.filter(pk=seeded.project)
+    fleet.update(version=secrets.token_hex(16), argo_read_at=now, argo_namespaces=["argocd"])
+    return since
 
 
 def trouble(seeded: Seeded) -> None:
@@ -220,18 +245,24 @@ def _argo(project, bound, scopes, now):
         for scope, name in askers.items()
     )
     Survey.objects.update_or_create(pk=1, defaults={"read_at": now, "sets_error": "", "applications_error": ""})
-    sets = [ApplicationSet(name=name, asks=[[project, scope, False]]) for scope, name in askers.items()]
-    sets.append(ApplicationSet(name="policies", selectors=[[[f"{LABEL_PREFIX}env", "In", ["prod"]]]]))
+    generators = {name: plugin_generator(project, scope) for scope, name in askers.items()}
+    generators["policies"] = cluster_generator({f"{LABEL_PREFIX}env": "prod"})
+    sets = [ApplicationSet(name=name, spec=set_spec(name, generator)) for name, generator in generators.items()]
     ApplicationSet.objects.bulk_create(sets, ignore_conflicts=True)
     Application.objects.bulk_create(
         (
-            Application(name=f"{name}-{cluster.split('.')[0]}", application_set=name, cluster=cluster, cascades=True)
+            Application(name=f"{name}-{cluster}", application_set=name, cluster=cluster, cascades=True)
             for cluster, names in bound.items()
             for name in (*(askers[scope] for scope in ("", *names)), *["policies"] * cluster.startswith("prod"))
         ),
         2_000,
         ignore_conflicts=True,
     )
+
+
+def set_spec(name, generator):
+    template = {"metadata": {"name": f"{name}-{{{{name}}}}"}, "spec": {"destination": {"server": "{{server}}"}}}
+    return {"generators": [generator], "template": template}
 
 
 def _teams(project, scopes, since, now):

@@ -58,7 +58,7 @@ def _reply(request: HttpRequest) -> Reply:
         return error(400, f"The request is not JSON: {cause}.")
     reply = answers.answer(question, known)
     if reply.status != 400:
-        note_caller(application_set, question)
+        note_caller(application_set, question, request.META.get("HTTP_USER_AGENT", ""))
     return reply
 
 

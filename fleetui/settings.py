@@ -42,6 +42,9 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 
+# Each returns what else follows the fleet, so that the guard counts its losses without knowing what it is.
+FLEET_DEPENDENTS = ["sync.workflows.delivery.dependents.bundles"]
+
 ROOT_URLCONF = "fleetui.urls"
 WSGI_APPLICATION = "fleetui.wsgi.application"
 LOGIN_URL = "login"

@@ -39,6 +39,7 @@ class Config:
     plugin_token: str = field(repr=False)
     plugin_token_file: str
     argocd_namespace: str
+    applicationset_namespaces: tuple[str, ...]
     source_namespaces: tuple[str, ...]
     poll_seconds: float
     request_timeout_seconds: float
@@ -74,7 +75,6 @@ def load(environment: Mapping[str, str]) -> Config:
     read = _Variables(environment)
     host, port = _listen_address(read.text("PORT", "127.0.0.1:8000"))
     namespace = _namespace("FLEETUI_ARGOCD_NAMESPACE", read.text("FLEETUI_ARGOCD_NAMESPACE", "argocd"))
-    sources = read.items("FLEETUI_SOURCE_NAMESPACES") or (namespace,)
     return Config(
         projects=tuple(map(_project_number, read.items("FLEET_PROJECT_NUMBER"))),
         host=host,
@@ -87,7 +87,8 @@ def load(environment: Mapping[str, str]) -> Config:
         plugin_token=read.text("FLEETUI_PLUGIN_TOKEN"),
         plugin_token_file=read.text("FLEETUI_PLUGIN_TOKEN_FILE"),
         argocd_namespace=namespace,
-        source_namespaces=tuple(_namespace("FLEETUI_SOURCE_NAMESPACES", name) for name in sources),
+        applicationset_namespaces=_namespaces(read, "FLEETUI_APPLICATIONSET_NAMESPACES"),
+        source_namespaces=_namespaces(read, "FLEETUI_SOURCE_NAMESPACES") or (namespace,),
         poll_seconds=read.number("FLEETUI_POLL_SECONDS", 5, 0.05, 86_400),
         request_timeout_seconds=read.number("FLEETUI_REQUEST_TIMEOUT_SECONDS", 15, 0.1, 120),
         prune_grace_seconds=read.number("FLEETUI_PRUNE_GRACE_SECONDS", 60, 0, 2_592_000),
@@ -193,6 +194,10 @@ def _listen_address(text: str) -> tuple[str, int]:
     if not re.fullmatch(r"[0-9]{1,5}", port) or not 0 < int(port) < 65_536:
         raise FleetuiError(f"PORT is {text!r}. Set it like :4356, 4356 or 127.0.0.1:4356.")
     return host.strip("[]") or "0.0.0.0", int(port)
+
+
+def _namespaces(read: _Variables, variable: str) -> tuple[str, ...]:
+    return tuple(_namespace(variable, name) for name in read.items(variable))
 
 
 def _namespace(variable: str, text: str) -> str:

@@ -7,7 +7,7 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from sync.actions import guard
+from sync.actions import approvals
 from sync.clients.kube import Kube, KubeError
 from sync.models.fleet import Fleet, Installation, Problem, Protection
 from sync.queries.prune import preview
@@ -39,14 +39,15 @@ class World:
         return self.sync(2)
 
     def approve(self):
-        guard.approve(preview().plan, "operator", "checked in the console")
+        approvals.approve(preview().plan, "operator", "checked in the console")
 
     def ask(self, scope=None, /, project="123", token="test-token", **parameters):
         parameters |= {"fleetProjectNumber": project} | ({"scopeID": scope} if scope else {})
         return self.post({"applicationSetName": scope or "fleet", "input": {"parameters": parameters}}, token)
 
-    def post(self, body, token="test-token"):
+    def post(self, body, token="test-token", user_agent="curl"):
         headers = {"Authorization": f"Bearer {token}", "Host": "argocd-fleet-sync.argocd.svc.cluster.local:8888"}
+        headers["User-Agent"] = user_agent
         return Client(enforce_csrf_checks=True).post(
             "/api/v1/getparams.execute", body, "application/json", headers=headers
         )

@@ -10,8 +10,8 @@ from fleetui.api.base import NO_REASON, Output, Page, Paging, Reason, page, word
 from fleetui.api.filters import Summarised, filtered
 from fleetui.api.status import Status
 from fleetui.roles import Role, actor, require
-from sync.actions import guard
-from sync.core.impact import Fate
+from sync.actions import approvals, guard
+from sync.core.effects import Fate
 from sync.core.modes import Mode
 from sync.core.removals import State
 from sync.queries.attention import protections
@@ -114,7 +114,7 @@ def get_preview(request: HttpRequest, wanted: RemovalFilter) -> Any:
 @require(Role.OPERATOR)
 def approve(request: HttpRequest, body: Approval) -> Any:
     """Refused once the plan differs. Google must still confirm each removal."""
-    return {"plan": body.plan, "approved": guard.approve(body.plan, actor(request), body.reason)}
+    return {"plan": body.plan, "approved": approvals.approve(body.plan, actor(request), body.reason)}
 
 
 @router.post("/freeze", response=Status, summary="Stop all removals")

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_http_methods
 from fleetui.pages import Context, csv_response, filter_of, paged, show_filtered, wants_csv
 from fleetui.roles import Role, actor, require
 from sync import config
-from sync.actions.guard import approve
+from sync.actions.approvals import approve
 from sync.core.errors import Refused
 from sync.core.modes import Mode, strictest
 from sync.core.removals import State

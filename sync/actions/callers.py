@@ -13,11 +13,12 @@ from sync.tasks import schedule
 _NOTE_EVERY_SECONDS = 600
 _MAX_REMEMBERED = 10_000
 
-_noted: dict[tuple[str, str, str], float] = {}
+_noted: dict[tuple[str, str, str, bool], float] = {}
 
 
-def note_caller(application_set: str, question: Question) -> None:
-    key = (application_set, question.project, question.scope)
+def note_caller(application_set: str, question: Question, user_agent: str) -> None:
+    from_argo = user_agent.startswith("argocd-applicationset")
+    key = (application_set, question.project, question.scope, from_argo)
     if _noted.get(key, 0) > time.time() or not 0 < len(application_set) <= 253 or not application_set.isprintable():
         return
     if len(_noted) >= _MAX_REMEMBERED:
@@ -29,8 +30,8 @@ def note_caller(application_set: str, question: Question) -> None:
             application_set=application_set,
             project=question.project,
             scope=question.scope,
-            defaults={"last_seen": now},
-            create_defaults={"first_seen": now, "last_seen": now},
+            defaults={"last_seen": now} | ({"from_argo": True} if from_argo else {}),
+            create_defaults={"first_seen": now, "last_seen": now, "from_argo": from_argo},
         )
         if created:
             schedule.hasten(schedule.SURVEY)

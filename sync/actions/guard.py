@@ -1,4 +1,4 @@
-"""Approving held removals, and the controls for a bad night. Each is audited."""
+"""The controls for a bad night. Each is audited."""
 
 from django.db import transaction
 from django.utils import timezone
@@ -7,34 +7,9 @@ from sync import config
 from sync.actions.clusters import full_name
 from sync.core.errors import NotFound, Refused
 from sync.core.modes import Mode, strictest
-from sync.core.removals import plan_id
-from sync.models import store
-from sync.models.fleet import Fleet, Installation, Protection
+from sync.models.fleet import Installation, Protection
 from sync.models.history import OperatorAction
 from sync.models.topology import Membership
-from sync.queries.prune import held_removals
-from sync.tasks import schedule
-
-
-def approve(plan: str, actor: str, reason: str) -> int:
-    """Lift the holds of exactly this plan, and return their number. Google must still confirm each removal."""
-    if not reason.strip():
-        raise Refused("An approval needs a reason.")
-    with transaction.atomic():
-        list(Fleet.objects.select_for_update().order_by("pk"))  # no pass may change the plan meanwhile
-        held = held_removals()
-        if not held:
-            raise Refused("No removal is held, so there is nothing to approve.")
-        if plan != plan_id(held):
-            raise Refused(
-                f"Plan {plan!r:.40} is not the current plan. Look at the preview again, and approve that one."
-            )
-        removals = [f"{project}: {removal.key.kind} {removal.key}" for project, removal in held]
-        OperatorAction.record(actor, "approve", plan, reason, removals=removals)
-        store.set_approval([(project, removal.key) for project, removal in held], actor)
-    for project in {project for project, _ in held}:
-        schedule.hasten(schedule.PASS, project)
-    return len(held)
 
 
 @transaction.atomic

@@ -92,15 +92,13 @@ def altered(before: Topology, after: Topology) -> dict[str, str]:
 def rows(clusters: Iterable[Cluster], scopes: Mapping[str, Sequence[str]] | None = None) -> list[dict[str, Any]]:
     """Passing each cluster's scopes asks for details."""
     ordered = sorted(clusters, key=lambda cluster: cluster.name)
-    result: list[dict[str, Any]] = [
-        {"server": cluster.server, "name": cluster.name, "nameShort": cluster.short_name} for cluster in ordered
-    ]
-    if scopes is not None:
-        # One row without a key fails a whole set that has missingkey=error.
-        blank = dict.fromkeys(sorted({key for cluster in ordered for key in cluster.labels}), "")
-        for row, cluster in zip(result, ordered, strict=True):
-            row["location"] = cluster.location
-            row["project"] = cluster.name.rpartition(".")[2]
-            row["scopes"] = sorted(scopes.get(cluster.name, ()))
-            row["labels"] = {**blank, **cluster.labels}
-    return result
+    return [row(cluster, None if scopes is None else scopes.get(cluster.name, ())) for cluster in ordered]
+
+
+def row(cluster: Cluster, scopes: Iterable[str] | None) -> dict[str, Any]:
+    plain = {"server": cluster.server, "name": cluster.name, "nameShort": cluster.short_name}
+    if scopes is None:
+        return plain
+    # Only its own labels: a post selector's Exists and DoesNotExist test for the key alone.
+    project, labels = cluster.name.rpartition(".")[2], dict(sorted(cluster.labels.items()))
+    return plain | {"location": cluster.location, "project": project, "scopes": sorted(scopes), "labels": labels}

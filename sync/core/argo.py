@@ -1,31 +1,49 @@
 """Reading Argo CD's ApplicationSets and Applications."""
 
-from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple
 
-from sync.core import selectors
+from sync.core.appsets.spec import Clusters, Plugin, Spec, read_spec, trimmed
 from sync.core.errors import Refused
 from sync.core.gateway import cluster_at
 from sync.core.plan import Obj
 from sync.core.questions import Question, read_parameters
-from sync.core.secrets import PREFIXES
 
 API_VERSION = "argoproj.io/v1alpha1"
 REFRESH_ANNOTATION = "argocd.argoproj.io/application-set-refresh"
-# Stands for a project or scope that only Argo CD can work out.
+# Stands for a project or scope that a template fills in.
 ANY = "*"
+ALL_NAMESPACES = "*"
 
 _CASCADE_FINALIZER = "resources-finalizer.argocd.argoproj.io"
-_LABEL_PARAMETER = "metadata.labels."
+# Nested generators have no schema. Argo CD fails a set whose spec it cannot read, and deletes nothing of it.
+_UNREADABLE = (AttributeError, KeyError, TypeError)
 
 
-class ApplicationSet(NamedTuple):
+@dataclass(frozen=True)
+class ApplicationSet:
+    # As Argo CD writes it: NAMESPACE/NAME outside its own namespace.
     name: str
-    asks: tuple[Question, ...]
-    # One for each cluster generator, cut down to the labels that fleetui sets.
-    selectors: tuple[selectors.Selector, ...]
-    deletes: bool = True
+    source: Obj = field(default_factory=dict)
+
+    @cached_property
+    def spec(self) -> Spec:
+        with suppress(*_UNREADABLE):
+            return read_spec(self.source)
+        return Spec()
+
+    @cached_property
+    def asks(self) -> list[Question]:
+        """What it asks fleetui's generator, leaving out what the generator would refuse."""
+        asks = []
+        for generator in self.spec.walk():
+            if isinstance(generator, Plugin):
+                with suppress(Refused):
+                    asks.append(read_parameters({k: _untemplated(k, v) for k, v in generator.parameters.items()}))
+        return asks
 
     def asks_for(self, project: str, scope: str, *, details_only: bool = False) -> bool:
         return any(
@@ -33,68 +51,55 @@ class ApplicationSet(NamedTuple):
             for ask in self.asks
         )
 
+    def selects_on(self, label: str) -> bool:
+        generators = list(self.spec.walk())
+        own = (need.key for each in generators if isinstance(each, Clusters) for need in each.selector)
+        post = (need.key.removeprefix("metadata.labels.") for each in generators for need in each.post_selector)
+        return label in own or label in post
+
 
 class Application(NamedTuple):
     name: str
     application_set: str
+    # Its destination: a fleet cluster's name, or another name or address.
     cluster: str
+    # Whether Argo CD deletes its workloads with it.
     cascades: bool
+    terminating_since: datetime | None = None
 
 
-def read_set(obj: Obj) -> ApplicationSet:
-    try:
-        return _read_set(obj)
-    except (AttributeError, KeyError, TypeError):
-        # Nested generators have no schema. One that Argo CD cannot read either must not hide the other sets.
-        return ApplicationSet(obj["metadata"]["name"], (Question(ANY, ANY, details=True),), ())
+def read_set(obj: Obj, argo_namespace: str) -> ApplicationSet:
+    name = _qualified(obj["metadata"]["name"], obj, argo_namespace)
+    with suppress(*_UNREADABLE):
+        return ApplicationSet(name, trimmed(obj["spec"]))
+    return ApplicationSet(name)
 
 
-def _read_set(obj: Obj) -> ApplicationSet:
-    asks, cluster_selectors = [], []
-    spec = obj.get("spec") or {}
-    for generator, row_filter in _leaves(spec, ()):
-        if "plugin" in generator:
-            # A question that the generator would refuse, or one for another plugin, makes no Applications of ours.
-            with suppress(Refused):
-                asks.append(_ask(generator["plugin"] or {}, filtered=bool(row_filter)))
-        if "clusters" in generator:
-            own = selectors.from_object((generator["clusters"] or {}).get("selector") or {})
-            on_labels = (item._replace(key=item.key.removeprefix(_LABEL_PARAMETER)) for item in row_filter)
-            cluster_selectors.append(tuple(item for item in (*own, *on_labels) if item.key.startswith(PREFIXES)))
-    policy = (spec.get("syncPolicy") or {}).get("applicationsSync")
-    deletes = policy not in ("create-only", "create-update")
-    return ApplicationSet(obj["metadata"]["name"], tuple(asks), tuple(cluster_selectors), deletes)
+def read_application(obj: Obj, argo_namespace: str) -> Application:
+    metadata = obj["metadata"]
+    destination = (obj.get("spec") or {}).get("destination") or {}
+    server, deleted_at = destination.get("server") or "", metadata.get("deletionTimestamp")
+    owners = [owner["name"] for owner in metadata.get("ownerReferences", ()) if owner["kind"] == "ApplicationSet"]
+    return Application(
+        _qualified(metadata["name"], obj, argo_namespace),
+        _qualified(owners[0], obj, argo_namespace) if owners else "",
+        cluster_at(server) or server or destination.get("name") or "",
+        any(finalizer.startswith(_CASCADE_FINALIZER) for finalizer in metadata.get("finalizers", ())),
+        datetime.fromisoformat(deleted_at) if deleted_at else None,
+    )
 
 
-def _leaves(parent: Obj, inherited: selectors.Selector) -> Iterator[tuple[Obj, selectors.Selector]]:
-    """Each generator, however deep in a matrix or merge, with the selectors that filter its rows."""
-    for generator in parent.get("generators") or ():
-        row_filter = inherited + selectors.from_object(generator.get("selector") or {})
-        yield generator, row_filter
-        for combinator in ("matrix", "merge"):
-            yield from _leaves(generator.get(combinator) or {}, row_filter)
+def split_name(qualified: str, argo_namespace: str) -> tuple[str, str]:
+    namespace, _, name = qualified.rpartition("/")
+    return namespace or argo_namespace, name
 
 
-def _ask(plugin: Obj, *, filtered: bool) -> Question:
-    parameters = (plugin.get("input") or {}).get("parameters") or {}
-    ask = read_parameters({key: _untemplated(key, value) for key, value in parameters.items()})
-    # Rows with details can be filtered on their scopes, so any scope's change may matter.
-    return ask._replace(scope=ANY) if ask.details and filtered else ask
+def _qualified(name: str, obj: Obj, argo_namespace: str) -> str:
+    namespace = obj["metadata"]["namespace"]
+    return name if namespace == argo_namespace else f"{namespace}/{name}"
 
 
 def _untemplated(key: str, value: object) -> object:
     if isinstance(value, str) and "{{" in value:
         return True if key.lower() == "details" else ANY
     return value
-
-
-def read_application(obj: Obj) -> Application:
-    metadata = obj["metadata"]
-    destination = (obj.get("spec") or {}).get("destination") or {}
-    owners = [owner["name"] for owner in metadata.get("ownerReferences", ()) if owner["kind"] == "ApplicationSet"]
-    return Application(
-        metadata["name"],
-        owners[0] if owners else "",
-        cluster_at(destination.get("server") or "") or destination.get("name") or "",
-        any(finalizer.startswith(_CASCADE_FINALIZER) for finalizer in metadata.get("finalizers", ())),
-    )

@@ -8,11 +8,14 @@ from sync.core.answers import Verdict
 from sync.core.diff import masked_diff
 from sync.core.plan import WRITES, Outcome, Step
 from sync.core.poll import Poll
-from sync.core.removals import ANSWER, Key, Removal
+from sync.core.removal_wording import summary
+from sync.core.removals import ABSENCES, ChangeKind, Key, Removal
 from sync.core.secret_plan import after
 from sync.core.secrets import is_valid_label
-from sync.core.topology import Cluster, Kind, Scope, Topology, differing
+from sync.core.topology import Cluster, Scope, Topology, differing
+from sync.core.wording import some
 
+APPROVAL = "approval"
 # Rendering a diff costs about as much as the write, and thousands of them tell no more than the first few.
 DIFFS_PER_RUN = 100
 # The kinds that follow from the published topology alone.
@@ -43,19 +46,22 @@ def topology_events(before: Topology, now: Topology, done: Collection[Removal]) 
     """Additions and updates, then each removal with the bindings that went with it."""
     for name in differing(before.clusters, now.clusters):
         if cluster := now.clusters.get(name):
-            yield _arrival(Key(Kind.MEMBERSHIP, cluster=name), before.clusters.get(name), cluster, bool(cluster.uid))
+            yield _arrival(
+                Key(ChangeKind.MEMBERSHIP, cluster=name), before.clusters.get(name), cluster, bool(cluster.uid)
+            )
     for name in differing(before.scopes, now.scopes):
         if scope := now.scopes.get(name):
-            yield _arrival(Key(Kind.SCOPE, scope=name), before.scopes.get(name), scope, bool(scope.uid))
+            yield _arrival(Key(ChangeKind.SCOPE, scope=name), before.scopes.get(name), scope, bool(scope.uid))
     for pair in sorted(now.bindings.keys() - before.bindings.keys()):
-        yield _arrival(Key(Kind.BINDING, *pair), None, None, bool(now.bindings[pair]))
+        yield _arrival(Key(ChangeKind.BINDING, *pair), None, None, bool(now.bindings[pair]))
     for removal in done:
         approval = f" Approved by {removal.approved_by}." if removal.approved_by else ""
-        if removal.key.kind != ANSWER:
-            yield _event(removal.key, Outcome.DELETED, removal.evidence + approval)
-        if removal.key.kind in (Kind.MEMBERSHIP, Kind.SCOPE):
-            for pair in removal.bindings:
-                yield _event(Key(Kind.BINDING, *pair), Outcome.DELETED, f"Its {removal.key.kind} is gone.")
+        if removal.key.kind != ChangeKind.ANSWER:
+            outcome = Outcome.DELETED if removal.key.kind in ABSENCES else Outcome.UPDATED
+            yield _event(removal.key, outcome, f"{removal.evidence}{approval} Effect: {summary([removal])}.")
+        if removal.key.kind in (ChangeKind.MEMBERSHIP, ChangeKind.SCOPE):
+            for pair in removal.change.bindings:
+                yield _event(Key(ChangeKind.BINDING, *pair), Outcome.DELETED, f"Its {removal.key.kind} is gone.")
 
 
 def _arrival(key: Key, old: Cluster | Scope | None, new: Cluster | Scope | None, from_google: bool) -> Event:
@@ -69,11 +75,24 @@ def _arrival(key: Key, old: Cluster | Scope | None, new: Cluster | Scope | None,
 
 def removal_events(before: Mapping[Key, Removal], now: Mapping[Key, Removal], done: Set[Key]) -> Iterator[Event]:
     for key, removal in now.items():
-        if key not in before or (removal.hold and removal.hold != before[key].hold):
-            missing = "" if key.kind == ANSWER else "Google's list lacks it. "
-            yield _event(key, Outcome.HELD, missing + (removal.reason or "It stays until that is confirmed."))
+        known = before.get(key)
+        if not known or known.since != removal.since or (removal.hold and removal.hold != known.hold):
+            what = "Google's list lacks it." if key.kind in ABSENCES else f"Effect: {summary([removal])}."
+            yield _event(key, Outcome.HELD, f"{what} {removal.reason or 'It waits until that is confirmed.'}")
+        if known and known.approved_by and not removal.approved_by:
+            cause = removal.reason if removal.approved else removal.evidence or "The change is now another one."
+            yield from approval_events(removal, Outcome.DELETED, f"The approval by {known.approved_by} lapsed. {cause}")
     for key in before.keys() - now.keys() - done:
-        yield _event(key, Outcome.UNCHANGED, "The doubt has ended, and this removal is called off.")
+        yield _event(key, Outcome.UNCHANGED, "This is no longer a removal: it was undone, or it loses nothing now.")
+
+
+def approval_events(removal: Removal, outcome: Outcome, text: str) -> Iterator[Event]:
+    """One for each of its clusters, so that a search for any of them finds it."""
+    key, reason = removal.key, f"{text} Removal: {summary([removal])}."
+    if lost := [loss.application for loss in removal.cost.lost]:
+        reason += f" Applications: {some(lost)}."
+    for cluster in sorted(removal.change.clusters) or [""]:
+        yield Event(APPROVAL, f"{key.kind} {key}", cluster, key.scope, outcome, reason)
 
 
 def location_events(before: Set[str], now: Set[str]) -> Iterator[Event]:
@@ -85,7 +104,9 @@ def location_events(before: Set[str], now: Set[str]) -> Iterator[Event]:
 
 def answer_event(scope: str, verdict: Verdict, *, first: bool) -> Event:
     reason = verdict.message or f"Clusters listed: {verdict.clusters:,}."
-    return Event(ANSWER, scope or "whole fleet", "", scope, Outcome.CREATED if first else Outcome.UPDATED, reason)
+    return Event(
+        ChangeKind.ANSWER, scope or "whole fleet", "", scope, Outcome.CREATED if first else Outcome.UPDATED, reason
+    )
 
 
 def secret_events(steps: Iterable[Step], new_troubles: Set[Trouble]) -> Iterator[Event]:

@@ -1,23 +1,35 @@
-"""The guard: which published things a poll lacks, and which of their removals need approval."""
+"""The guard: how long each removal has stood, and which removals need approval."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
-from itertools import chain
 from typing import NamedTuple
 
-from sync.core.answers import Verdict, unconfirmed
+from sync.core import pools
 from sync.core.poll import Poll
-from sync.core.removals import ANSWER, POLLS_NEEDED, Hold, Key, Policy, Removal
-from sync.core.topology import Kind, Pair, Topology
+from sync.core.removals import (
+    POLLS_NEEDED,
+    UPDATES,
+    Change,
+    ChangeKind,
+    Gap,
+    Hold,
+    Key,
+    Policy,
+    Removal,
+    covers,
+    exposure,
+)
+from sync.core.topology import Topology
 
 WINDOW = timedelta(hours=1)
+# So many clusters' worth of any pool may go in an hour, however small the pool is.
 ALWAYS_ALLOWED = 3
 
 _FLEET_POOLS = {
-    Kind.MEMBERSHIP: "the fleet's clusters",
-    Kind.SCOPE: "the fleet's scopes",
-    Kind.BINDING: "the fleet's bindings",
+    ChangeKind.MEMBERSHIP.value: pools.MEMBERSHIPS,
+    ChangeKind.SCOPE.value: pools.SCOPES,
+    ChangeKind.BINDING.value: pools.BINDINGS,
 }
 
 
@@ -29,53 +41,31 @@ class Tally(NamedTuple):
     removed: int
 
 
-def track(
-    published: Topology, poll: Poll, previous: Mapping[Key, Removal], verdicts: Mapping[str, Verdict], now: datetime
-) -> dict[Key, Removal]:
-    """Only a poll that vouches for an absence starts a removal or advances one; any other starts its count again."""
+def proves(poll: Poll, change: Change) -> bool:
+    """Whether the poll is complete enough to count towards this removal."""
+    kind, cluster, scope, _ = change.key
+    if kind == ChangeKind.ANSWER:
+        return not (poll.doubt or poll.dark or poll.skipped_a_binding) and scope in poll.scopes
+    if not all(map(poll.vouches_for, change.clusters)):
+        return False
+    if kind in (ChangeKind.MEMBERSHIP, ChangeKind.SCOPE):
+        return kind == ChangeKind.MEMBERSHIP or poll.vouches_for_scope(scope)
+    # A membership that is being deleted loses its bindings first. They must wait, and go with it.
+    listed = poll.clusters.get(cluster)
+    return bool(listed and listed.state != "DELETING" and (not scope or scope in poll.scopes))
+
+
+def track(changes: Iterable[Change], poll: Poll, previous: Mapping[Key, Removal], now: datetime) -> dict[Key, Removal]:
+    """Only a poll that proves an absence starts its removal. A poll that does not prove one resets its count."""
     removals = {}
-    for key, bindings, proven in (
-        *_absences(published, poll, previous),
-        *_answers(published, poll, previous, verdicts),
-    ):
-        if known := previous.get(key):
-            removals[key] = known._replace(bindings=bindings, polls=min(known.polls + 1, POLLS_NEEDED) if proven else 0)
-        elif proven or key.kind == ANSWER:
-            removals[key] = Removal(key, now, bindings, polls=int(proven))
+    for change in changes:
+        known, proven = previous.get(change.key), proves(poll, change)
+        if known and known.change.new == change.new:
+            polls = min(known.polls + 1, POLLS_NEEDED) if proven else 0
+            removals[change.key] = known._replace(change=change, polls=polls)
+        elif proven or change.key.kind not in _FLEET_POOLS:
+            removals[change.key] = Removal(change, now, polls=int(proven))
     return removals
-
-
-def _absences(
-    published: Topology, poll: Poll, previous: Mapping[Key, Removal]
-) -> Iterator[tuple[Key, tuple[Pair, ...], bool]]:
-    clusters = published.clusters.keys() - poll.clusters.keys()
-    scopes = published.scopes.keys() - poll.scopes.keys()
-    # A missing cluster's or scope's bindings go with it. Alone and first, they would take its workloads down.
-    riders: defaultdict[str, list[Pair]] = defaultdict(list)
-    if clusters or scopes:
-        for pair in sorted(pair for pair in published.bindings if pair[0] in clusters or pair[1] in scopes):
-            riders[pair[0]].append(pair)
-            riders[pair[1]].append(pair)
-    for name in clusters:
-        yield Key(Kind.MEMBERSHIP, cluster=name), tuple(riders[name]), poll.vouches_for(name)
-    for name in scopes:
-        proven = poll.vouches_for_scope(name) and all(poll.vouches_for(cluster) for cluster, _ in riders[name])
-        yield Key(Kind.SCOPE, scope=name), tuple(riders[name]), proven
-    for pair in published.bindings.keys() - poll.bindings.keys():
-        key = Key(Kind.BINDING, *pair)
-        if pair[0] not in clusters and pair[1] not in scopes:
-            yield key, (pair,), poll.vouches_for(pair[0]) and poll.clusters[pair[0]].state != "DELETING"
-        elif key in previous:
-            yield key, (pair,), False
-
-
-def _answers(
-    published: Topology, poll: Poll, previous: Mapping[Key, Removal], verdicts: Mapping[str, Verdict]
-) -> Iterator[tuple[Key, tuple[Pair, ...], bool]]:
-    complete = not (poll.doubt or poll.dark or poll.skipped_a_binding)
-    for name, lacking in unconfirmed(published, chain(poll.bindings, published.bindings), verdicts).items():
-        if name in poll.scopes or Key(ANSWER, scope=name) in previous:
-            yield Key(ANSWER, scope=name), tuple(lacking), complete and name in poll.scopes
 
 
 def judge(
@@ -84,16 +74,14 @@ def judge(
     """Give each removal its hold, judging all of them together."""
     if not removals:
         return {}
-    size = Counter(_scope_pool(scope) for _, scope in published.bindings)
-    size[_FLEET_POOLS[Kind.MEMBERSHIP]] = len(published.clusters)
-    size[_FLEET_POOLS[Kind.SCOPE]] = len(published.scopes)
-    size[_FLEET_POOLS[Kind.BINDING]] = len(published.bindings)
-    leaving = _count(removals.values())
-    emptied = {pool for pool, count in leaving.items() if count >= size[pool]}
-    over = _over_limit(size, leaving, [entry for entry in recent if now - entry.at < WINDOW], policy)
-    still_over = _over_limit(size, leaving, relevant(recent, removals.values(), now), policy)
+    sizes, leaving = _sizes(published, removals.values()), _count(removals.values())
+    emptied = {pool for pool, count in leaving.items() if count >= sizes[pool][0]}
+    over = _over_limit(sizes, leaving, [entry for entry in recent if now - entry.at < WINDOW], policy)
+    still_over = _over_limit(sizes, leaving, relevant(recent, removals.values(), now), policy)
     return {
-        key: _with_hold(item, published, still_over if item.hold == Hold.LIMIT else over, emptied)
+        key: _with_hold(
+            _with_approval_checked(item), published, still_over if item.hold == Hold.LIMIT else over, emptied
+        )
         for key, item in removals.items()
     }
 
@@ -104,54 +92,95 @@ def relevant(recent: Iterable[Tally], removals: Iterable[Removal], now: datetime
     return [entry for entry in recent if entry.at > start]
 
 
-def _over_limit(size: Counter[str], leaving: Counter[str], recent: Iterable[Tally], policy: Policy) -> dict[str, str]:
+def tally(removed: Iterable[Removal], now: datetime) -> list[Tally]:
+    return [Tally(now, pool, count) for pool, count in _count(removed).items()]
+
+
+def _sizes(published: Topology, removals: Iterable[Removal]) -> dict[str, tuple[int, int]]:
+    """Each pool's size, and how much of it one cluster has."""
+    size = Counter(pools.of_scope(scope) for _, scope in published.bindings)
+    size.update(pools.of_label(*label) for cluster in published.clusters.values() for label in cluster.labels.items())
+    size[pools.MEMBERSHIPS] = size[pools.UPDATES] = len(published.clusters)
+    size[pools.SCOPES], size[pools.BINDINGS] = len(published.scopes), len(published.bindings)
+    sizes = {pool: (size[pool], 1) for removal in removals for pool, _ in _pools(removal)}
+    return sizes | {pool: each for removal in removals for pool, each in removal.cost.pools.items()}
+
+
+def _over_limit(
+    sizes: Mapping[str, tuple[int, int]], leaving: Counter[str], recent: Iterable[Tally], policy: Policy
+) -> dict[str, str]:
     gone: Counter[str] = Counter()
     for entry in recent:
         gone[entry.pool] += entry.removed
     over = {}
     for pool, count in leaving.items():
-        total, before = count + gone[pool], size[pool] + gone[pool]
-        if total > (limit := max(ALWAYS_ALLOWED, int(before * policy.limit_percent / 100))):
-            over[pool] = (
-                f"It would make {total:,} removals in an hour from {pool} ({before:,}); the limit is {limit:,}."
-            )
+        size, per_cluster = sizes[pool]
+        total, before = count + gone[pool], size + gone[pool]
+        if total > (limit := max(ALWAYS_ALLOWED * per_cluster, int(before * policy.limit_percent / 100))):
+            source = f"{pools.describe(pool)} ({before:,})"
+            over[pool] = f"It would make {total:,} removals in an hour from {source}; the limit is {limit:,}."
     return over
 
 
+def _with_approval_checked(removal: Removal) -> Removal:
+    """While Argo CD cannot be read, an approval waits. Otherwise it lapses once the removal costs more."""
+    if removal.approved_by and removal.cost.gap != Gap.FAILED and not covers(removal.approved, exposure(removal)):
+        return removal._replace(approved_by="")
+    return removal
+
+
 def _with_hold(removal: Removal, published: Topology, over: Mapping[str, str], emptied: set[str]) -> Removal:
-    key = removal.key
-    hold, reason = "", ""
-    if key.kind == ANSWER:
-        hold = Hold.UNCONFIRMED
-        state = "is back without clusters that it had" if removal.bindings else "was empty when first seen"
-        reason = f"The scope {state}. Answering for it deletes any Applications that it still has elsewhere."
-    elif limit := next((over[pool] for pool, _ in _pools(removal) if pool in over), ""):
-        hold, reason = Hold.LIMIT, limit
-    elif key.kind == Kind.MEMBERSHIP and _FLEET_POOLS[Kind.MEMBERSHIP] in emptied:
-        hold, reason = Hold.EMPTIES, "It would leave the fleet with no clusters."
-    elif key.kind != Kind.SCOPE and (last := [name for _, name in removal.bindings if _scope_pool(name) in emptied]):
-        hold, reason = Hold.EMPTIES, f"It would leave scope {last[0]} with no clusters."
-    elif key.kind == Kind.BINDING and not published.bindings[key.cluster, key.scope]:
-        hold, reason = Hold.UNVERIFIABLE, "Only a Secret's label shows this binding, so Google cannot be asked for it."
+    hold, reason = _hold(removal, published, over, emptied)
+    if removal.approved and not removal.approved_by:
+        hold, reason = hold or Hold.GROWN, f"It costs more than what was approved. {reason}".strip()
     return removal._replace(hold=hold, reason=reason)
 
 
-def tally(removed: Iterable[Removal], now: datetime) -> list[Tally]:
-    return [Tally(now, pool, count) for pool, count in _count(removed).items()]
+def _hold(removal: Removal, published: Topology, over: Mapping[str, str], emptied: set[str]) -> tuple[str, str]:
+    key, own = removal.key, list(dict.fromkeys(pool for pool, _ in _pools(removal)))
+    if key.kind == ChangeKind.ANSWER:
+        return Hold.UNCONFIRMED, _why_unconfirmed(removal)
+    if limit := next((over[pool] for pool in own if pool in over), ""):
+        return Hold.LIMIT, limit
+    if key.kind == ChangeKind.MEMBERSHIP and pools.MEMBERSHIPS in emptied:
+        return Hold.EMPTIES, "It would leave the fleet with no clusters."
+    last = [scope for _, scope in removal.change.bindings if pools.of_scope(scope) in emptied]
+    if last and key.kind != ChangeKind.SCOPE:
+        return Hold.EMPTIES, f"It would leave scope {last[0]} with no clusters."
+    if key.kind in UPDATES and (drained := [pool for pool in own if pool in emptied and pool != pools.UPDATES]):
+        return Hold.EMPTIES, f"It would take the last of {pools.describe(drained[0])}."
+    if key.kind == ChangeKind.BINDING and not published.bindings[key.cluster, key.scope]:
+        return Hold.UNVERIFIABLE, "Only a Secret's label shows this binding, so Google cannot be asked for it."
+    if removal.cost.gap in (Gap.FAILED, Gap.TOO_LARGE):
+        return Hold.UNKNOWN, "What it deletes could not be worked out."
+    return "", ""
+
+
+def _why_unconfirmed(removal: Removal) -> str:
+    if removal.cost.lost:
+        return "Its ApplicationSets have Applications that its first answer would delete."
+    state = "is back without clusters that it had" if removal.change.bindings else "has not answered before"
+    return f"The scope {state}. Answering for it deletes any Applications that it still has elsewhere."
 
 
 def _count(removals: Iterable[Removal]) -> Counter[str]:
-    """A set, since a binding can be named by its own removal and by its cluster's."""
+    """A set, since several removals can name one binding, cluster or Application."""
     return Counter(pool for pool, _ in {entry for removal in removals for entry in _pools(removal)})
 
 
 def _pools(removal: Removal) -> Iterator[tuple[str, object]]:
-    if removal.key.kind == ANSWER:
+    """Each pool that the removal takes from, with what it takes."""
+    change, cost = removal.change, removal.cost
+    kind, cluster, _, label = change.key
+    if kind == ChangeKind.ANSWER:
         return
-    yield _FLEET_POOLS[Kind(removal.key.kind)], removal.key
-    for pair in removal.bindings:
-        yield _scope_pool(pair[1]), pair
-
-
-def _scope_pool(scope: str) -> str:
-    return f"scope {scope}'s clusters"
+    if kind in _FLEET_POOLS:
+        yield _FLEET_POOLS[kind], change.key
+    yield from ((pools.of_scope(pair[1]), pair) for pair in change.bindings)
+    yield from ((pools.of_set(loss.application_set), loss.application) for loss in cost.lost)
+    yield from ((pools.of_bundle(name), cluster) for name in cost.bundles)
+    if kind == ChangeKind.LABEL and cost.gap and change.old is not None:
+        # Any set could select on it.
+        yield pools.of_label(label, change.old), cluster
+    if kind in UPDATES:
+        yield pools.UPDATES, cluster

@@ -1,12 +1,21 @@
 """What the Secrets in Argo CD's namespace say about one fleet."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 
 from sync.core.gateway import LOCATION, cluster_at, servers_of
 from sync.core.plan import FIELD_MANAGER, Obj
-from sync.core.secrets import LABEL_PREFIX, OWNER_ANNOTATION, SCOPE_PREFIX, TYPE_LABEL, data_text
+from sync.core.poll import Poll
+from sync.core.secrets import (
+    LABEL_PREFIX,
+    OWNER_ANNOTATION,
+    PREFIXES,
+    SCOPE_PREFIX,
+    TYPE_LABEL,
+    data_text,
+    is_valid_label,
+)
 from sync.core.topology import Cluster, Scope, Topology
 
 
@@ -15,6 +24,8 @@ class HubSecrets:
     ours: dict[str, Obj] = field(default_factory=dict)
     # Cluster name to somebody else's Secret that has its name or its server.
     rivals: dict[str, Obj] = field(default_factory=dict)
+    # Every cluster Secret that is not ours, by its own name. Argo CD's cluster generator sees these too.
+    others: dict[str, Obj] = field(default_factory=dict)
 
     def server_of(self, cluster: str) -> str:
         """The address by which Argo CD already knows the cluster, if it is one of the two that work."""
@@ -26,6 +37,10 @@ class HubSecrets:
         """The scopes that our Secret for the cluster has labels for."""
         secret = self.ours.get(cluster)
         return set(_prefixed(secret["metadata"].get("labels", {}), SCOPE_PREFIX)) if secret else set()
+
+    def is_labelled(self, cluster: str) -> bool:
+        secret = self.ours.get(cluster)
+        return bool(secret and any(key.startswith(PREFIXES) for key in secret["metadata"].get("labels", {})))
 
 
 def sort_secrets(secrets: Iterable[Obj], project: str) -> HubSecrets:
@@ -39,20 +54,25 @@ def sort_secrets(secrets: Iterable[Obj], project: str) -> HubSecrets:
             continue
         claims = [name]
         if metadata.get("labels", {}).get(TYPE_LABEL) == "cluster":
+            hub.others[name] = secret
             claims += [cluster_at(data_text(secret, "server")), data_text(secret, "name")]
         hub.rivals.update(dict.fromkeys(filter(in_fleet, claims), secret))
     return hub
 
 
-def recover(published: Topology, hub: HubSecrets) -> Topology:
-    """Add what our Secrets show and the database lacks, so that it can only leave through the guard.
+def recover(published: Topology, hub: HubSecrets, out_of_step: Set[str], poll: Poll, *, restored: bool) -> Topology:
+    """Take up what our Secrets show and the database lacks, so that it can only change through the guard.
 
     That is everything when the database is new, and the newest writes after a crash or a restore.
     """
     clusters, bindings = {}, {}
-    for name, secret in hub.ours.items():
+    for name in sorted(out_of_step & hub.ours.keys()):
+        secret = hub.ours[name]
         labels = secret["metadata"].get("labels", {})
-        if name not in published.clusters:
+        if known := published.clusters.get(name):
+            if (written := _written_labels(known, secret, poll, restored=restored)) != known.labels:
+                clusters[name] = known._replace(labels=written)
+        else:
             short_name, location, _ = name.split(".")
             server = hub.server_of(name) or servers_of(name)[0]
             clusters[name] = Cluster(name, short_name, location, server, _prefixed(labels, LABEL_PREFIX))
@@ -61,15 +81,27 @@ def recover(published: Topology, hub: HubSecrets) -> Topology:
             if (
                 key.startswith(SCOPE_PREFIX)
                 and (pair := (name, key.removeprefix(SCOPE_PREFIX))) not in published.bindings
-                and (name in clusters or _we_wrote(secret, key))
+                and (not known or _we_wrote(secret, key))
             ):
                 bindings[pair] = ()
     if not clusters and not bindings:
         return published
     scopes = {scope: Scope(scope, {}) for _, scope in bindings}
     return Topology(
-        {**clusters, **published.clusters}, {**scopes, **published.scopes}, {**bindings, **published.bindings}
+        {**published.clusters, **clusters}, {**scopes, **published.scopes}, {**bindings, **published.bindings}
     )
+
+
+def _written_labels(known: Cluster, secret: Obj, poll: Poll, *, restored: bool) -> Mapping[str, str]:
+    """The cluster's labels as they were last published, which is later than the database knows if we wrote others."""
+    shown = _prefixed(secret["metadata"].get("labels", {}), LABEL_PREFIX)
+    newer = {k: v for k, v in shown.items() if known.labels.get(k) != v and _we_wrote(secret, LABEL_PREFIX + k)}
+    if not newer and not (restored and _we_wrote(secret, TYPE_LABEL)):
+        return known.labels
+    # A label that the Secret lacks was dropped by us, unless Google still has it or it could never be written.
+    listed = poll.clusters[known.name].labels if known.name in poll.clusters else {}
+    kept = {k: v for k, v in known.labels.items() if k in shown or k in listed or not is_valid_label(k, v)}
+    return kept | newer
 
 
 def unverifiable(published: Topology, hub: HubSecrets, *, imported: bool) -> set[str]:

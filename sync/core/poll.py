@@ -53,6 +53,14 @@ class Poll:
         """Whether the cluster and its bindings would have been listed if they existed."""
         return not self.doubt and cluster not in self.malformed and location_of(cluster) not in self.dark
 
+    def lists_in_full(self, cluster: str) -> bool:
+        """Whether the poll has the cluster, with all of its labels and bindings."""
+        return cluster in self.clusters and self.vouches_for(cluster)
+
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.doubt or self.dark or self.malformed)
+
     def vouches_for_scope(self, scope: str) -> bool:
         return not self.doubt and scope not in self.malformed and "global" not in self.dark
 
@@ -80,7 +88,7 @@ def read_bindings(project: str, bindings: Listing) -> Poll:
 def observe(previous: Topology, poll: Poll) -> Topology:
     """The poll's topology, with the last known state of whatever it cannot speak for."""
     clusters, scopes, bindings = poll.clusters, poll.scopes, poll.bindings
-    if poll.doubt or poll.dark or poll.malformed:
+    if poll.is_partial:
         clusters = {name: kept for name, kept in previous.clusters.items() if not poll.vouches_for(name)} | clusters
         scopes = {name: kept for name, kept in previous.scopes.items() if not poll.vouches_for_scope(name)} | scopes
         bindings = {pair: kept for pair, kept in previous.bindings.items() if not poll.vouches_for(pair[0])} | bindings

@@ -6,16 +6,41 @@ from datetime import datetime, timedelta
 
 from sync.core.answers import Verdict, unconfirmed
 from sync.core.hub import HubSecrets
-from sync.core.modes import Controls
 from sync.core.poll import GKE, Poll
-from sync.core.removals import Removal, without
-from sync.core.topology import Cluster, Kind, Scope, Topology
+from sync.core.removals import UPDATES, ChangeKind, Removal, without
+from sync.core.topology import Cluster, Scope, Topology
 
 _CLOCK_SKEW = timedelta(seconds=5)
 
 
-def grow_scopes(
-    published: Topology, poll: Poll, *, answered: Container[str], imported_at: datetime | None
+def grow(
+    published: Topology,
+    poll: Poll,
+    hub: HubSecrets,
+    *,
+    unverified: Container[str],
+    answered: Container[str],
+    imported_at: datetime | None,
+) -> Topology:
+    """What is published, with the poll's additions and updates. Only a full listing changes a known cluster."""
+    clusters, bindings = dict(published.clusters), dict(published.bindings)
+    scopes = _grow_scopes(published, poll, answered, imported_at)
+    partial = {name for name in poll.clusters if not poll.vouches_for(name)} if poll.is_partial else set()
+    partial &= clusters.keys()
+    for name, seen in poll.clusters.items():
+        if name not in partial:
+            clusters[name] = _refresh(clusters.get(name), seen, hub)
+    for pair, ids in poll.bindings.items():
+        if bindings.get(pair) == ids or pair[0] not in clusters or pair[1] not in scopes:
+            continue
+        # After a lost database the scope labels are the only record of a cluster's bindings, so write all or none.
+        if pair[0] not in unverified and (pair[0] not in published.clusters or poll.lists_in_full(pair[0])):
+            bindings[pair] = ids
+    return Topology(clusters, scopes, bindings)
+
+
+def _grow_scopes(
+    published: Topology, poll: Poll, answered: Container[str], imported_at: datetime | None
 ) -> dict[str, Scope]:
     """A scope that was deleted and is back may still have its old Applications, so it is unconfirmed too."""
     scopes = dict(published.scopes)
@@ -28,35 +53,11 @@ def grow_scopes(
     return scopes
 
 
-def grow(
-    published: Topology,
-    poll: Poll,
-    hub: HubSecrets,
-    controls: Controls,
-    *,
-    unverified: Container[str],
-    relabelled: Container[str],
-) -> Topology:
-    """Every published cluster and binding, plus the new ones. Only the `relabelled` clusters may lose a label."""
-    clusters, scopes, bindings = dict(published.clusters), published.scopes, dict(published.bindings)
-    for name, seen in poll.clusters.items():
-        clusters[name] = _refresh(clusters.get(name), seen, hub, controls.shields(name), name in relabelled)
-    for pair, ids in poll.bindings.items():
-        # Some of a cluster's scope labels would pass for all of them if the database were lost.
-        if bindings.get(pair) != ids and pair[0] in clusters and pair[1] in scopes and pair[0] not in unverified:
-            bindings[pair] = ids
-    return Topology(clusters, scopes, bindings)
-
-
-def _refresh(known: Cluster | None, seen: Cluster, hub: HubSecrets, shielded: bool, relabelled: bool) -> Cluster:
+def _refresh(known: Cluster | None, seen: Cluster, hub: HubSecrets) -> Cluster:
     if known and known.uid and seen.uid and known.uid != seen.uid and (known.platform == GKE) != (seen.platform == GKE):
-        # Another kind of cluster now has this name, and the old path cannot reach it.
-        return known if shielded else seen
-    server, labels = hub.server_of(seen.name) or (known or seen).server, seen.labels
-    # Selectors depend on labels as they do on listings.
-    if known and known.labels != labels and not relabelled:
-        labels = {**labels, **known.labels} if shielded else {**known.labels, **labels}
-    return seen if server == seen.server and labels is seen.labels else seen._replace(server=server, labels=labels)
+        return seen  # another kind of cluster now has this name, and the old path cannot reach it
+    server = hub.server_of(seen.name) or (known or seen).server
+    return seen if server == seen.server else seen._replace(server=server)
 
 
 def _seen_being_created(scope: Scope, imported_at: datetime | None) -> bool:
@@ -78,13 +79,16 @@ def settle(
     topology = without(grown, done)
     if not unwritten:
         return topology, done
+    # A Secret that has our labels is the record that outlives the database, so nothing is published ahead of it.
     clusters = dict(topology.clusters)
     for name in unwritten & clusters.keys():
-        if (known := before.clusters.get(name)) and known.server != clusters[name].server and name in hub.ours:
+        if not (known := before.clusters.get(name)):
+            if not observing:
+                del clusters[name]
+        elif known.server != clusters[name].server and name in hub.ours:
             clusters[name] = known
-        elif not known and not observing:
-            del clusters[name]
-    # A Secret with some scope labels must have them all, or it would mislead a new database. One with none cannot.
+        elif hub.is_labelled(name):
+            clusters[name] = clusters[name]._replace(labels=known.labels)
     lagging = {name for name in unwritten if name not in clusters or hub.scopes_of(name)}
     bindings = {
         pair: ids for pair, ids in topology.bindings.items() if pair[0] not in lagging or pair in before.bindings
@@ -93,16 +97,20 @@ def settle(
 
 
 def _still_shown(removal: Removal, hub: HubSecrets, unwritten: Set[str]) -> bool:
-    if removal.key.kind == Kind.MEMBERSHIP:
-        return removal.key.cluster in unwritten
-    return any(cluster in unwritten and scope in hub.scopes_of(cluster) for cluster, scope in removal.bindings)
+    kind, cluster, _, _ = removal.key
+    if kind == ChangeKind.LABEL:
+        return cluster in unwritten and hub.is_labelled(cluster)
+    if kind == ChangeKind.NEW_BINDING:
+        return cluster in unwritten and bool(hub.scopes_of(cluster))
+    if kind == ChangeKind.MEMBERSHIP or kind in UPDATES:
+        return cluster in unwritten
+    return any(name in unwritten and scope in hub.scopes_of(name) for name, scope in removal.change.bindings)
 
 
-def confirm_scopes(topology: Topology, verdicts: Mapping[str, Verdict]) -> Topology:
-    doubtful = unconfirmed(topology, topology.bindings, verdicts)
-    settled = {
-        name: scope._replace(unconfirmed=False)
-        for name, scope in topology.scopes.items()
-        if scope.unconfirmed and name not in doubtful
-    }
+def confirm_scopes(topology: Topology, names: Set[str], verdicts: Mapping[str, Verdict]) -> Topology:
+    """Let these scopes answer, unless a failed write has left one without the clusters that it needs."""
+    if not names:
+        return topology
+    ready = (names & topology.scopes.keys()) - unconfirmed(topology, topology.bindings, verdicts).keys()
+    settled = {name: topology.scopes[name]._replace(unconfirmed=False) for name in ready}
     return replace(topology, scopes={**topology.scopes, **settled})

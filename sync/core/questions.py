@@ -1,9 +1,17 @@
 """What an ApplicationSet asks the generator. Anything unclear is refused, as a guess could mean the whole fleet."""
 
+import re
 from typing import Any, NamedTuple
 
 from sync.core.errors import Refused
 from sync.core.poll import scope_id
+
+# Without case or separators.
+_FILTER = re.compile(
+    r".*(?:selector|filter)s?|match(?:labels?|expressions?)|(?:include|exclude|only|where)"
+    r"|(?:include|exclude|only)?(?:cluster|membership)?(?:label|location|region|zone)s?"
+    r"|(?:include|exclude|only)?(?:cluster|membership)(?:name|id)?s?"
+)
 
 
 class Question(NamedTuple):
@@ -25,6 +33,7 @@ def read_parameters(parameters: object) -> Question:
     fields = _fields(parameters, "input.parameters")
     scope = fields.pop("scopeid", "")
     _refuse_stray_scope(fields)
+    _refuse_filters(fields)
     project = _project(fields.get("fleetprojectnumber"))
     details = fields.get("details", False)
     if not isinstance(details, bool) and details not in ("true", "false"):
@@ -48,6 +57,16 @@ def _refuse_stray_scope(*places: dict[str, Any]) -> None:
         for key in fields:
             if key.startswith("scope"):
                 raise Refused(f"Unknown key {key!r:.80}. Name the scope as input.parameters.scopeId.")
+
+
+def _refuse_filters(fields: dict[str, Any]) -> None:
+    """Ignoring one would deploy to every cluster. Other keys are allowed, as templates can read them."""
+    for key in fields:
+        if _FILTER.fullmatch(re.sub("[-_. ]", "", key)):
+            raise Refused(
+                f"{key!r:.80} looks like a filter, and the generator filters only by scopeId. "
+                "Set details: true and put a selector beside the plugin generator, or rename the key."
+            )
 
 
 def _project(value: object) -> str:

@@ -1,51 +1,76 @@
 """The plan for a fleet's cluster Secrets."""
 
-from collections.abc import Collection, Container
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import partial
 
 from sync.core.hub import HubSecrets
-from sync.core.modes import Controls, Mode
 from sync.core.plan import Obj, Outcome, Ref, Step, plan_removal, plan_write
-from sync.core.poll import Poll
-from sync.core.removals import Removal, without
-from sync.core.secrets import LABEL_PREFIX, PREFIXES, SCOPE_PREFIX, cluster_secret
-from sync.core.topology import Kind, Pair, Topology
+from sync.core.removals import ChangeKind, Removal, without
+from sync.core.secrets import PREFIXES, cluster_secret
+from sync.core.topology import Topology
+
+
+def out_of_step(published: Topology, hub: HubSecrets) -> set[str]:
+    """The clusters whose Secret is missing, unexpected, or not as published. No other needs a closer look."""
+    names = (hub.ours.keys() ^ published.clusters.keys()) | hub.rivals.keys()
+    for name, scopes in published.scopes_by_cluster().items():
+        if live := hub.ours.get(name):
+            secret = cluster_secret(published.clusters[name], scopes, "", live)
+            if _difference(secret, live, _surplus_labels(secret, live)):
+                names.add(name)
+    return names
 
 
 def plan_secrets(
-    grown: Topology, confirmed: Collection[Removal], hub: HubSecrets, poll: Poll, controls: Controls, namespace: str
+    grown: Topology,
+    confirmed: Collection[Removal],
+    hub: HubSecrets,
+    namespace: str,
+    *,
+    clusters: Collection[str],
+    left_alone: Iterable[tuple[str, str]],
 ) -> list[Step]:
-    """The steps that are not `unchanged`. Only a confirmed removal deletes a Secret."""
+    """The steps for these clusters that are not `unchanged`. Only a confirmed removal deletes a Secret."""
     desired = without(grown, confirmed)
+    scopes = desired.scopes_by_cluster() if clusters else {}
+    untouched = defaultdict(set)
+    for name, field in left_alone:
+        untouched[name].add(field)
     steps = []
-    for name, scopes in desired.scopes_by_cluster().items():
+    for name in sorted(scopes.keys() & clusters):
         live = hub.ours.get(name)
-        secret = cluster_secret(desired.clusters[name], scopes, namespace, live)
+        secret = cluster_secret(desired.clusters[name], scopes[name], namespace, live)
         if rival := hub.rivals.get(name):
             steps.append(plan_write(secret, rival, objection=_rivalry, difference=_difference))
             if not live:
                 continue
-        extra = live["metadata"].get("labels", {}).keys() - secret["metadata"]["labels"].keys() if live else ()
-        dropped = tuple(sorted(key for key in extra if _may_drop(key, name, grown.bindings, poll, controls)))
+        dropped = tuple(key for key in _surplus_labels(secret, live) if key not in untouched[name]) if live else ()
+        if live:
+            _leave_alone(secret, live, untouched[name])
         difference = partial(_difference, dropped=dropped)
         step = plan_write(secret, live, objection=_no_objection, difference=difference, force=True)
         if step.outcome is not Outcome.UNCHANGED:
             steps.append(replace(step, drop_labels=dropped))
     for removal in confirmed:
-        if removal.key.kind == Kind.MEMBERSHIP and (live := hub.ours.get(removal.key.cluster)):
+        if removal.key.kind == ChangeKind.MEMBERSHIP and (live := hub.ours.get(removal.key.cluster)):
             ref = Ref("", "Secret", namespace, removal.key.cluster)
             steps.append(plan_removal(ref, live, "its membership is gone", objection=_no_objection))
     return steps
 
 
-def _may_drop(label: str, cluster: str, published: Container[Pair], poll: Poll, controls: Controls) -> bool:
-    if not label.startswith(PREFIXES):
-        return False
-    if label.startswith(SCOPE_PREFIX) and (cluster, label.removeprefix(SCOPE_PREFIX)) in published:
-        return True  # published and not desired: its removal was confirmed
-    certain = cluster in poll.clusters and poll.vouches_for(cluster) and not controls.shields(cluster)
-    return certain and (label.startswith(LABEL_PREFIX) or controls.mode is Mode.FULL)
+def _surplus_labels(desired: Obj, live: Obj) -> tuple[str, ...]:
+    extra = live["metadata"].get("labels", {}).keys() - desired["metadata"]["labels"].keys()
+    return tuple(sorted(key for key in extra if key.startswith(PREFIXES))) if extra else ()
+
+
+def _leave_alone(desired: Obj, live: Obj, fields: Iterable[str]) -> None:
+    """A label that differs is somebody else's, so an apply that leaves it out keeps it, and does not make it ours."""
+    for field in fields:
+        desired["metadata"]["labels"].pop(field, None)
+        if field in live.get("data", {}):
+            desired["data"][field] = live["data"][field]
 
 
 def _difference(desired: Obj, live: Obj, dropped: tuple[str, ...] = ()) -> str:

@@ -24,6 +24,14 @@ class Requirement(NamedTuple):
         found = labels.get(self.key) in self.values if self.operator in ("In", "NotIn") else self.key in labels
         return found == (self.operator in ("In", "Exists"))
 
+    def __str__(self) -> str:
+        key, operator, values = self
+        if operator in ("Exists", "DoesNotExist"):
+            return key if operator == "Exists" else f"!{key}"
+        if len(values) == 1:
+            return f"{key}{'=' if operator == 'In' else '!='}{values[0]}"
+        return f"{key} {operator.lower()} ({', '.join(values)})"
+
 
 Selector = tuple[Requirement, ...]
 

@@ -2,9 +2,6 @@
 
 from django.db import models
 
-from sync.core import argo
-from sync.core.questions import Question
-from sync.core.selectors import Requirement
 from sync.models.fleet import Fleet
 
 
@@ -37,6 +34,10 @@ class Caller(models.Model):
     scope = models.TextField(default="")
     first_seen = models.DateTimeField()
     last_seen = models.DateTimeField()
+    # Whether Argo CD itself has called, and not only a script.
+    from_argo = models.BooleanField(default=False)
+    # Whether a set of this name has been seen in a namespace that fleetui can read.
+    listed = models.BooleanField(default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "scope", "application_set"], name="one_caller")]
@@ -49,6 +50,8 @@ class Survey(models.Model):
     """One row: the last reading of Argo CD's objects. An error means that they are unknown, not that there are none."""
 
     read_at = models.DateTimeField(null=True)
+    # Those that were read; "*" stands for all.
+    namespaces = models.JSONField(default=list)
     sets_error = models.TextField(default="Argo CD's ApplicationSets have not been read yet.")
     applications_error = models.TextField(default="Argo CD's Applications have not been read yet.")
 
@@ -57,33 +60,38 @@ class Survey(models.Model):
 
 
 class ApplicationSet(models.Model):
+    # NAMESPACE/NAME outside Argo CD's own namespace.
     name = models.TextField(unique=True)
-    # Each [project, scope, details] that its plugin generators ask for. "*" stands for a templated value.
-    asks = models.JSONField(default=list)
-    # For each of its cluster generators, the [key, operator, values] requirements on fleetui's labels.
-    selectors = models.JSONField(default=list)
-    # False when its policy forbids deleting Applications.
-    deletes = models.BooleanField(default=True)
+    # The parts of its spec that decide which Applications it has.
+    spec = models.JSONField(default=dict)
 
     def __str__(self) -> str:
         return self.name
 
-    def as_value(self) -> argo.ApplicationSet:
-        selectors = tuple(
-            tuple(Requirement(key, operator, tuple(values)) for key, operator, values in selector)
-            for selector in self.selectors
-        )
-        return argo.ApplicationSet(self.name, tuple(Question(*ask) for ask in self.asks), selectors, self.deletes)
-
 
 class Application(models.Model):
-    """`cluster` is its destination: a fleet cluster's name, another name, or empty."""
+    """`cluster` is its destination: a fleet cluster's name, or another name or address."""
 
     name = models.TextField(unique=True)
     application_set = models.TextField(default="", db_index=True)
     cluster = models.TextField(db_index=True)
     # Whether it has the finalizer that makes Argo CD delete its workloads with it.
     cascades = models.BooleanField()
+    terminating_since = models.DateTimeField(null=True, db_index=True)
 
     def __str__(self) -> str:
         return self.name
+
+
+class ClusterSecret(models.Model):
+    """What Argo CD's cluster generator reads from a cluster Secret, whoever wrote it."""
+
+    secret = models.TextField(unique=True)
+    name = models.TextField(db_index=True)
+    server = models.TextField()
+    labels = models.JSONField(default=dict)
+    annotations = models.JSONField(default=dict)
+    project = models.TextField(default="")
+
+    def __str__(self) -> str:
+        return self.secret

@@ -64,6 +64,12 @@ class Fleet(models.Model):
     unverified = models.JSONField(default=list)
     # The last hour's removals, as [ISO time, pool, count], for the limit.
     recent_removals = models.JSONField(default=list)
+    # The last reading of Argo CD on which the removals' costs rest: when, of which namespaces, and what it lacked.
+    argo_read_at = models.DateTimeField(null=True)
+    argo_namespaces = models.JSONField(default=list)
+    argo_error = models.TextField(default="")
+    # When standing removals are next judged anew.
+    argo_due_at = models.DateTimeField(null=True)
     # When the present run of failed passes began.
     failing_since = models.DateTimeField(null=True)
     # Totals for the metrics, kept here so that they hold across processes and restarts.
@@ -91,10 +97,11 @@ class Problem(models.Model):
         MALFORMED = "malformed"
         LABEL = "label"
         COLLISION = "collision"
+        REFRESH = "refresh"
 
     fleet = models.ForeignKey(Fleet, models.CASCADE, related_name="problems")
     kind = models.CharField(max_length=16, choices=Kind)
-    # The cluster's name, where there is one.
+    # The name of the cluster, scope or ApplicationSet.
     subject = models.TextField(db_index=True)
     message = models.TextField()
     since = models.DateTimeField()

@@ -6,12 +6,15 @@ from typing import Any
 
 from django.db.models import Model
 
-from sync.core.removals import Key, Removal
+from sync.core.effects import Fate, Loss
+from sync.core.removals import Change, Cost, Key, Removal
 from sync.core.topology import Cluster, Scope, Topology, differing
 from sync.models import bulk, guard, topology
 
 _REMOVAL_KEY = ("fleet", *Key._fields)
-_REMOVAL_FIELDS = Removal._fields[1:]
+_REMOVAL_FIELDS = (*Change._fields[1:], *Removal._fields[1:-2])
+_APPROVAL_FIELDS = Removal._fields[-2:]
+_FATES = {fate.value: fate for fate in Fate}
 
 
 def load_topology(project: str, layer: str) -> Topology:
@@ -52,25 +55,38 @@ def save_topology(project: str, layer: str, before: Topology, after: Topology, n
 
 def load_removals(project: str) -> dict[Key, Removal]:
     removals = {}
-    rows = guard.Removal.objects.filter(fleet=project).values_list(*Key._fields, *_REMOVAL_FIELDS)
-    for kind, cluster, scope, since, bindings, *rest in rows:
-        key = Key(kind, cluster, scope)
-        removals[key] = Removal(key, since, tuple(map(tuple, bindings)), *rest)
+    rows = guard.Removal.objects.filter(fleet=project).values_list(*Key._fields, *_REMOVAL_FIELDS, *_APPROVAL_FIELDS)
+    for kind, cluster, scope, label, old, new, bindings, since, polls, cost, *rest in rows:
+        change = Change(Key(kind, cluster, scope, label), old, new, tuple(map(tuple, bindings)))
+        removals[change.key] = Removal(change, since, polls, _cost(*cost) if cost else Cost(), *rest)
     return removals
 
 
+def _cost(sets: Any, applications: Any, bundles: Any, gap: str, pools: Any) -> Cost:
+    losses = (Loss(name, owner, cluster, _FATES[fate]) for name, owner, cluster, fate in applications or ())
+    return Cost(
+        None if sets is None else tuple(sets),
+        None if applications is None else tuple(losses),
+        tuple(bundles),
+        gap,
+        {pool: (size, per_cluster) for pool, (size, per_cluster) in pools.items()},
+    )
+
+
 def save_removals(project: str, before: Mapping[Key, Removal], after: Mapping[Key, Removal]) -> None:
+    def values(key: Key) -> tuple[object, ...]:
+        return *after[key].change[1:], *after[key][1:-2], project, *key
+
     keys = differing(before, after)
-    bulk.delete(guard.Removal, _REMOVAL_KEY, [(project, *key) for key in keys if key not in after])
-    new = [(project, *key, *after[key][1:]) for key in keys if key not in before]
-    bulk.insert(guard.Removal, {}, [*_REMOVAL_KEY, *_REMOVAL_FIELDS], new)
-    # An operator may have approved meanwhile, so the approval is written only to withdraw it.
     kept = [key for key in keys if key in before and key in after]
-    fields = [field for field in _REMOVAL_FIELDS if field != "approved_by"]
-    rows = [(*(getattr(after[key], field) for field in fields), project, *key) for key in kept]
-    bulk.update(guard.Removal, {}, fields, _REMOVAL_KEY, rows)
-    set_approval([(project, key) for key in kept if before[key].approved_by != after[key].approved_by], "")
+    bulk.delete(guard.Removal, _REMOVAL_KEY, [(project, *key) for key in keys if key not in after])
+    new = [values(key) for key in keys if key not in before]
+    bulk.insert(guard.Removal, {"approved_by": "", "approved": {}}, [*_REMOVAL_FIELDS, *_REMOVAL_KEY], new)
+    bulk.update(guard.Removal, {}, _REMOVAL_FIELDS, _REMOVAL_KEY, map(values, kept))
+    # An operator may have approved meanwhile, so an approval is written only when the pass ended it.
+    save_approvals([(project, after[key]) for key in kept if before[key][-2:] != after[key][-2:]])
 
 
-def set_approval(removals: Iterable[tuple[str, Key]], actor: str) -> None:
-    bulk.update(guard.Removal, {"approved_by": actor}, [], _REMOVAL_KEY, [(project, *key) for project, key in removals])
+def save_approvals(removals: Iterable[tuple[str, Removal]]) -> None:
+    rows = [(removal.approved_by, removal.approved, project, *removal.key) for project, removal in removals]
+    bulk.update(guard.Removal, {}, _APPROVAL_FIELDS, _REMOVAL_KEY, rows)

@@ -5,18 +5,19 @@ from datetime import datetime
 from typing import NamedTuple
 
 from sync import config
+from sync.core.appsets.index import ArgoIndex
 from sync.core.errors import NotFound
 from sync.core.modes import Mode
 from sync.core.secrets import is_valid_label, secret_labels
-from sync.core.topology import Cluster
-from sync.models.argo import Answer, Application
+from sync.core.topology import Cluster, Kind
+from sync.models.argo import Application
 from sync.models.fleet import Fleet, Installation, Problem, Protection
 from sync.models.guard import Removal
 from sync.models.topology import Binding, Layer, Membership
-from sync.queries.argo_objects import argo_objects
+from sync.queries.argo_objects import argo_objects, stored_view
 from sync.queries.moments import travel
 from sync.queries.trouble import leaving
-from sync.queries.verdicts import VERDICTS, Candidate, Explanation, explain
+from sync.queries.verdicts import Explanation, explain
 
 
 class Bound(NamedTuple):
@@ -75,9 +76,13 @@ def cluster_detail(name: str, at: str = "") -> ClusterDetail:
     row = published or observed or ended.order_by("-last_seen").first() or first
     problems = [] if moment else list(Problem.objects.filter(subject=name))
     removals = [] if moment else list(Removal.objects.filter(cluster=name))
-    going = dict(Removal.objects.filter(cluster=name).values_list("scope", leaving())) if removals else {}
+    states = Removal.objects.filter(cluster=name).values_list("kind", "scope", leaving()) if removals else []
+    going = {(kind, scope): word for kind, scope, word in sorted(states, key=lambda row: row[2] == "held")}
     bindings = sorted(Binding.objects.at(moment).filter(cluster=name).values_list("scope", "first_seen"))
-    scopes = [Bound(scope, since, going.get(scope) or going.get("", "bound")) for scope, since in bindings]
+    scopes = [
+        Bound(scope, since, going.get((Kind.BINDING, scope)) or going.get((Kind.MEMBERSHIP, ""), "bound"))
+        for scope, since in bindings
+    ]
     dark = None if moment else first.fleet.stale_locations.get(row.location)
     blocking = next((p for p in problems if p.kind in (Problem.Kind.CONFLICT, Problem.Kind.FAILED)), None)
     standing = ("published" if scopes else "unbound") if published else "waiting" if observed else "absent"
@@ -137,9 +142,7 @@ class Picks:
 def picks(cluster: ClusterDetail) -> Picks:
     """Why the cluster is in, or not in, each ApplicationSet now."""
     argo = argo_objects()
-    errors = Answer.objects.filter(fleet_id=cluster.project).exclude(status=200).values_list("scope", "message")
-    scopes, labels = frozenset(bound.scope for bound in cluster.scopes), cluster.secret.labels if cluster.secret else {}
-    candidate = Candidate(cluster.project, cluster.published, scopes, labels, dict(errors))
-    sets = sorted((explain(item, candidate) for item in argo.sets), key=lambda item: VERDICTS.index(item.verdict))
+    index = ArgoIndex(argo.sets, None)
+    sets = explain(index, stored_view(cluster.project, None if index.joining else cluster.name), cluster.name)
     applications = [] if argo.applications_error else Application.objects.filter(cluster=cluster.name).order_by("name")
     return Picks(argo.sets_error, argo.applications_error, sets, list(applications))

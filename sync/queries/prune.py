@@ -1,35 +1,41 @@
 """The prune preview: each removal that the last pass left standing, and what it would cost."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import Q, Value
-from django.db.models.functions import Length, Replace
+from django.db.models import QuerySet
 
-from sync.core import argo
-from sync.core.impact import Argo, Fate, Loss
-from sync.core.removals import ANSWER, Removal, State, needs_approval, plan_id, standing
-from sync.core.secrets import secret_labels
-from sync.core.topology import Cluster, Kind, Pair
+from sync.core.argo import ALL_NAMESPACES
+from sync.core.effects import Fate, Loss
+from sync.core.removal_wording import summaries, summary, why, worst_fates
+from sync.core.removals import ChangeKind, Gap, Key, Removal, State, plan_of, state_of
+from sync.core.topology import Pair
 from sync.models import store
-from sync.models.argo import Application, ApplicationSet, Survey
-from sync.models.fleet import Fleet, Installation, Problem
-from sync.models.topology import Binding, Membership
+from sync.models.argo import Application
+from sync.models.fleet import Fleet, Installation
 from sync.queries.access.ending import EndedAccess, Endings
 
-# Up to so many, reading only what concerns them is quicker than reading the fleet.
-_FEW_CLUSTERS = 500
+_GAPS = {
+    Gap.NOT_READ.value: "No pass has worked out the cost yet.",
+    Gap.TOO_LARGE.value: "An ApplicationSet that combines clusters with each other is too large to evaluate.",
+}
 
 
 @dataclass(frozen=True)
 class Item:
+    # Selects it for an approval or a withdrawal.
+    id: str
     project: str
     kind: str
     name: str
     cluster: str
     scope: str
+    # For a label or a repair: the label, and its value before and after. None means that it is absent.
+    label: str
+    old: str | None
+    new: str | None
+    summary: str
     state: State
     hold: str
     reason: str
@@ -41,6 +47,8 @@ class Item:
     # None means unknown, never none.
     application_sets: list[str] | None
     applications: list[Loss] | None
+    # The bundles that leave a cluster.
+    bundles: list[str]
     # The access that it ends, and what that list cannot promise.
     access: list[EndedAccess]
     access_caveat: str
@@ -53,107 +61,117 @@ class Damage:
     workloads_deleted: int
     workloads_left: int
     kept: int
+    may_be_deleted: int = 0
 
 
 @dataclass(frozen=True)
 class Preview:
-    # Names the held removals, which are what an approval releases. Empty when none is held.
+    # Names the held removals and their losses, which are what an approval covers. Empty when none is held.
     plan: str
     held: int
+    approved: int
     removals: list[Item]
-    # Of the held removals, and of all of them. None means unknown, and `unknown` says why.
+    # One sentence for each cause: of the held removals, and of all of them.
+    held_summaries: list[str]
+    summaries: list[str]
+    # None means unknown.
     held_damage: Damage | None
     damage: Damage | None
+    # Why the cost is unknown, or may be greater than is listed.
     unknown: str
+    # When Argo CD's objects were read for these costs, and in which namespaces. "*" stands for all.
     surveyed_at: datetime | None
+    namespaces: list[str]
+
+    @property
+    def all_namespaces(self) -> bool:
+        return self.namespaces == [ALL_NAMESPACES]
 
 
-def held_removals() -> list[tuple[str, Removal]]:
-    controls = Installation.get().controls()
-    return [(project, removal) for project, removal in _removals() if needs_approval(removal, controls)]
+def standing_removals() -> list[tuple[str, Removal]]:
+    return [(project, removal) for project in Fleet.served() for removal in store.load_removals(project).values()]
+
+
+def id_of(project: str, key: Key) -> str:
+    return ":".join(filter(None, (key.kind, key.cluster or project, key.scope, key.label)))
 
 
 def preview() -> Preview:
     controls = Installation.get().controls()
-    removals = _removals()
-    survey = Survey.objects.first() or Survey()
-    unknown = survey.sets_error or survey.applications_error
-    index, labels = _argo([removal for _, removal in removals])
-    endings = Endings({scope for _, removal in removals for _, scope in removal.bindings})
+    removals = standing_removals()
+    fleets = list(Fleet.objects.filter(pk__in={project for project, _ in removals}).order_by("argo_read_at"))
+    endings = Endings({scope for _, removal in removals for _, scope in removal.change.bindings})
     items, held = [], []
     for project, removal in removals:
-        state, reason = standing(removal, controls)
+        (kind, cluster, scope, label), old, new, bindings = removal.change
+        state, cost = state_of(removal, controls), removal.cost
         if state is State.HELD:
             held.append((project, removal))
-        sets, losses = index.impact(project, removal, labels)
         items.append(
             Item(
+                id=id_of(project, removal.key),
                 project=project,
-                kind=removal.key.kind,
+                kind=kind,
                 name=str(removal.key),
-                cluster=removal.key.cluster,
-                scope=removal.key.scope,
+                cluster=cluster,
+                scope=scope,
+                label=label,
+                old=old,
+                new=new,
+                summary=summary([removal]),
                 state=state,
                 hold=removal.hold,
-                reason=reason,
+                reason=why(removal, controls),
                 since=removal.since,
                 evidence=_evidence(removal),
                 checked_at=removal.checked_at,
                 approved_by=removal.approved_by,
-                bindings=removal.bindings,
-                application_sets=None if survey.sets_error else sorted(sets),
-                applications=None if unknown else sorted(losses),
-                access=endings.of(project, removal.bindings),
-                access_caveat=endings.caveat(project, removal.bindings, departs=removal.key.kind == Kind.MEMBERSHIP),
+                bindings=bindings,
+                application_sets=None if cost.sets is None else list(cost.sets),
+                applications=None if cost.applications is None else list(cost.applications),
+                bundles=list(cost.bundles),
+                access=endings.of(project, bindings),
+                access_caveat=endings.caveat(project, bindings, departs=kind == ChangeKind.MEMBERSHIP),
             )
         )
     items.sort(key=lambda item: (item.state is not State.HELD, item.project, item.kind, item.name))
-    held_damage = None if unknown else _damage(items[: len(held)])
-    damage = held_damage if unknown or len(held) == len(items) else _damage(items)
-    return Preview(plan_id(held), len(held), items, held_damage, damage, unknown, survey.read_at)
+    everything, waiting = [removal for _, removal in removals], [removal for _, removal in held]
+    held_summaries, held_damage, only_held = summaries(waiting), damage_of(waiting), len(held) == len(items)
+    return Preview(
+        plan=plan_of(held),
+        held=len(held),
+        approved=sum(bool(item.approved_by) for item in items),
+        removals=items,
+        held_summaries=held_summaries,
+        summaries=held_summaries if only_held else summaries(everything),
+        held_damage=held_damage,
+        damage=held_damage if only_held else damage_of(everything),
+        unknown=_why_unknown(everything, fleets),
+        surveyed_at=next((fleet.argo_read_at for fleet in fleets if fleet.argo_read_at), None),
+        namespaces=sorted({name for fleet in fleets for name in fleet.argo_namespaces}),
+    )
 
 
-def _removals() -> list[tuple[str, Removal]]:
-    projects = Fleet.served()
-    return [(project, removal) for project in projects for removal in store.load_removals(project).values()]
+def terminating() -> QuerySet[Application]:
+    """The Applications that Argo CD has begun to delete and that are still there, the oldest first."""
+    return Application.objects.exclude(terminating_since=None).order_by("terminating_since", "name")
 
 
-def _argo(removals: list[Removal]) -> tuple[Argo, dict[str, dict[str, str]]]:
-    """Argo CD's objects that bear on these removals, and the labels of their clusters' Secrets."""
-    if not removals:
-        return Argo([]), {}
-    sets = [row.as_value() for row in ApplicationSet.objects.all()]
-    touched = {name for removal in removals for name in (removal.key.cluster, *(pair[0] for pair in removal.bindings))}
-    memberships, bindings, applications = Membership.objects.at(), Binding.objects.at(), Application.objects.all()
-    # An empty answer touches its sets' Applications on any cluster.
-    if len(touched) <= _FEW_CLUSTERS and all(removal.key.kind != ANSWER for removal in removals):
-        memberships, bindings = memberships.filter(name__in=touched), bindings.filter(cluster__in=touched)
-        dots = Length("cluster") - Length(Replace("cluster", Value(".")))
-        applications = applications.alias(dots=dots).filter(Q(cluster__in=touched) | ~Q(dots=2))
-    labels = {}
-    if any(item.selectors for item in sets):
-        scopes = defaultdict(list)
-        for name, scope in bindings.values_list("cluster", "scope"):
-            scopes[name].append(scope)
-        clusters = map(Cluster._make, memberships.values_list(*Cluster._fields))
-        labels = {cluster.name: secret_labels(cluster, scopes[cluster.name]) for cluster in clusters}
-    conflicts = set(Problem.objects.filter(kind=Problem.Kind.CONFLICT).values_list("subject", flat=True))
-    return Argo(
-        sets, map(argo.Application._make, applications.values_list(*argo.Application._fields)), conflicts
-    ), labels
+def damage_of(removals: Iterable[Removal]) -> Damage | None:
+    costs = [removal.cost.applications for removal in removals]
+    if None in costs:
+        return None
+    counts = worst_fates(loss for losses in costs for loss in losses or ())
+    uncertain = sum(count for fate, count in counts.items() if fate.lost and not fate.certain)
+    return Damage(counts[Fate.WORKLOADS_DELETED], counts[Fate.WORKLOADS_LEFT], counts[Fate.STRANDED], uncertain)
+
+
+def _why_unknown(removals: Iterable[Removal], fleets: Iterable[Fleet]) -> str:
+    gaps = {removal.cost.gap for removal in removals} - {Gap.NONE}
+    errors = [fleet.argo_error for fleet in fleets] if gaps - _GAPS.keys() else []
+    return " ".join(dict.fromkeys(filter(None, [*errors, *(_GAPS.get(gap) for gap in sorted(gaps))])))
 
 
 def _evidence(removal: Removal) -> str:
     polls = ("The last poll could not tell.", "One complete poll agrees.", "Complete polls in a row agree.")
     return f"{polls[removal.polls]} {removal.evidence}".strip()
-
-
-def _damage(items: Iterable[Item]) -> Damage:
-    rank = {fate: index for index, fate in enumerate(Fate)}
-    worst: dict[str, int] = {}
-    for item in items:
-        for loss in item.applications or ():
-            worst[loss.application] = min(rank[loss.fate], worst.get(loss.application, len(rank)))
-    counts = Counter(worst.values())
-    deleted, left = counts[rank[Fate.WORKLOADS_DELETED]], counts[rank[Fate.WORKLOADS_LEFT]]
-    return Damage(deleted, left, len(worst) - deleted - left)

@@ -76,14 +76,15 @@ def users(project: str, scope: str) -> Users:
     through = {
         item.name: "generator" if item.asks_for(project, scope) else "label"
         for item in argo.sets
-        if item.asks_for(project, scope) or any(need.key == label for selector in item.selectors for need in selector)
+        if item.asks_for(project, scope) or item.selects_on(label)
     }
-    # A set in another namespace calls too, though it is not in the survey.
-    through = dict.fromkeys(calls, "generator") | through
+    # A set in a namespace that cannot be read calls too. A call does not name its namespace.
+    listed = {name.rpartition("/")[2] for name in through}
+    through = dict.fromkeys(calls.keys() - listed, "generator") | through
     owned = Application.objects.filter(application_set__in=through).values_list("application_set")
     counts = dict(owned.annotate(Count("pk")))
     sets = [
-        User(name, how, calls.get(name), None if argo.applications_error else counts.get(name, 0))
+        User(name, how, calls.get(name.rpartition("/")[2]), None if argo.applications_error else counts.get(name, 0))
         for name, how in sorted(through.items())
     ]
     return Users(argo.sets_error, argo.applications_error, sets)

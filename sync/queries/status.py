@@ -8,8 +8,8 @@ from django.db.models import Count, Q
 from django.utils import timezone
 
 from sync import config
-from sync.core.modes import Mode
-from sync.models.fleet import Fleet, Installation, Problem
+from sync.core.modes import Controls, Mode
+from sync.models.fleet import Fleet, Installation, Problem, Protection
 from sync.models.guard import Removal
 from sync.models.topology import Snapshot
 
@@ -55,29 +55,35 @@ class Status:
     fleets: list[FleetStatus]
 
 
-def is_held(mode: Mode) -> Q:
-    """For a query of removals: those that wait for approval."""
-    return Q(approved_by="") & (Q() if mode is Mode.NO_PRUNE else ~Q(hold=""))
+def is_held(controls: Controls) -> Q:
+    """For a query of removals: those that `state_of` calls held. Counting them in SQL keeps every page quick."""
+    held = Q(approved_by="") & (Q() if controls.mode is Mode.NO_PRUNE else ~Q(hold=""))
+    if not controls.protected:
+        return held
+    of_scopes = Removal.objects.filter(cluster="").values_list("pk", "bindings")
+    blocked = [pk for pk, bindings in of_scopes if any(cluster in controls.protected for cluster, _ in bindings)]
+    return held & ~Q(cluster__in=Protection.objects.values("cluster")) & ~Q(pk__in=blocked)
 
 
 def status() -> Status:
     installation = Installation.get()
-    mode = installation.effective_mode
+    controls = installation.controls()
+    held = is_held(controls)
     rows = Fleet.objects.in_bulk()
     return Status(
-        mode,
+        controls.mode,
         config.current().mode,
         installation.frozen_at,
         installation.frozen_by,
         installation.frozen_reason,
-        [_fleet_status(rows.get(project) or Fleet(project), mode) for project in Fleet.served()],
+        [_fleet_status(rows.get(project) or Fleet(project), held) for project in Fleet.served()],
     )
 
 
-def _fleet_status(fleet: Fleet, mode: Mode) -> FleetStatus:
+def _fleet_status(fleet: Fleet, held: Q) -> FleetStatus:
     now = timezone.now()
     totals = Snapshot.objects.filter(fleet=fleet).order_by("-pk").values_list("clusters", "scopes", "bindings").first()
-    removals = Removal.objects.filter(fleet=fleet).aggregate(all=Count("pk"), held=Count("pk", filter=is_held(mode)))
+    removals = Removal.objects.filter(fleet=fleet).aggregate(all=Count("pk"), held=Count("pk", filter=held))
     return FleetStatus(
         fleet.project,
         _health(fleet, now),

@@ -38,7 +38,7 @@ class Trouble:
 
 def leaving() -> Case:
     """For a query of removals: "held" while one needs approval, otherwise "pending"."""
-    return Case(When(is_held(Installation.get().effective_mode), then=Value("held")), default=Value("pending"))
+    return Case(When(is_held(Installation.get().controls()), then=Value("held")), default=Value("pending"))
 
 
 def trouble(fleet: Tenancy, moment: datetime | None = None) -> Trouble:

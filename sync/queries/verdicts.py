@@ -1,83 +1,51 @@
-"""Why an ApplicationSet picks a cluster, or does not."""
+"""Why an ApplicationSet picks a cluster, or does not: what the set would lose if the cluster went."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
 
-from sync.core.argo import ANY, ApplicationSet
-from sync.core.questions import Question
-from sync.core.selectors import Requirement, Selector
+from sync.core.appsets.generators import Evaluation, TooLarge
+from sync.core.appsets.index import ArgoIndex
+from sync.core.appsets.view import ABSENT, View
+from sync.core.argo import ApplicationSet
+from sync.core.effects import Effect, effects
 
 # The strongest first.
 VERDICTS = ("included", "depends", "stuck", "excluded")
 
 
-@dataclass(frozen=True)
-class Candidate:
-    """A cluster, as generators see it."""
-
-    project: str
-    published: bool
-    scopes: frozenset[str]
-    secret_labels: Mapping[str, str]
-    # The generator's error for each scope that has one.
-    errors: Mapping[str, str]
-
-
 class Explanation(NamedTuple):
     application_set: str
     verdict: str
-    # One for each of the set's generators.
+    # One for each of the set's generators and selectors that has a say.
     reasons: list[str]
 
 
-def explain(item: ApplicationSet, cluster: Candidate) -> Explanation:
-    findings = sorted(_findings(item, cluster), key=lambda finding: VERDICTS.index(finding[0]))
-    verdicts = {verdict for verdict, _ in findings}
-    # Side by side, one generator that picks it is enough; in a matrix or merge it may not be.
-    verdict = "stuck" if "stuck" in verdicts else "depends" if {"included", "excluded"} <= verdicts else findings[0][0]
-    return Explanation(item.name, verdict, list(dict.fromkeys(reason for _, reason in findings)))
+def explain(index: ArgoIndex, view: View, cluster: str) -> list[Explanation]:
+    """The sets that include the cluster come first."""
+    member = view.member(cluster)
+    if not member.cluster:
+        reason = "This cluster is not published, so no generator sees it."
+        return [Explanation(name, "excluded", [reason]) for name in index.sets]
+    without = view.edited({cluster: ABSENT})
+    effect, alone = effects(without, without.edited({cluster: member}), index), view.only([cluster])
+    found = (
+        _explain(item, effect, view if name in index.joining else alone, cluster) for name, item in index.sets.items()
+    )
+    return sorted(found, key=lambda item: VERDICTS.index(item.verdict))
 
 
-def _findings(item: ApplicationSet, cluster: Candidate) -> Iterator[tuple[str, str]]:
-    if not item.asks and not item.selectors:
-        yield "excluded", "It has neither fleetui's generator nor a cluster generator."
-    elif not cluster.published:
-        yield "excluded", "This cluster is not published, so no generator sees it."
-    else:
-        yield from (_by_question(ask, cluster) for ask in item.asks)
-        yield from (_by_selector(selector, cluster.secret_labels) for selector in item.selectors)
-
-
-def _by_question(ask: Question, cluster: Candidate) -> tuple[str, str]:
-    if ask.project not in (cluster.project, ANY):
-        return "excluded", f"It asks for fleet {ask.project}; this cluster is in fleet {cluster.project}."
-    if ANY in (ask.project, ask.scope):
-        return "depends", "It chooses its scope by a template or filters the rows, which only Argo CD can work out."
-    subject = f"scope {ask.scope}" if ask.scope else "the whole fleet"
-    if error := cluster.errors.get(ask.scope):
-        return "stuck", f"It asks for {subject}, which answers with an error, so Argo CD changes nothing: {error}"
-    if not ask.scope:
-        return "included", "It asks for the whole fleet."
-    if ask.scope in cluster.scopes:
-        return "included", f"It asks for {subject}, which this cluster is bound to."
-    return "excluded", f"It asks for {subject}, which this cluster is not bound to."
-
-
-def _by_selector(selector: Selector, labels: Mapping[str, str]) -> tuple[str, str]:
-    if not selector:
-        return "depends", "Its cluster generator asks for none of fleetui's labels, so other labels decide, if any."
-    for requirement in selector:
-        if not requirement.holds(labels):
-            has = f"{requirement.key}={labels[requirement.key]}" if requirement.key in labels else "no such label"
-            return "excluded", f"Its cluster generator needs {_text(requirement)}; the Secret has {has}."
-    return "included", f"Its cluster generator needs {', '.join(map(_text, selector))}, and the Secret matches."
-
-
-def _text(requirement: Requirement) -> str:
-    key, operator, values = requirement
-    if operator in ("Exists", "DoesNotExist"):
-        return key if operator == "Exists" else f"!{key}"
-    if len(values) == 1:
-        return f"{key}{'=' if operator == 'In' else '!='}{values[0]}"
-    return f"{key} {operator.lower()} ({', '.join(values)})"
+def _explain(item: ApplicationSet, effect: Effect, view: View, cluster: str) -> Explanation:
+    evaluation = Evaluation(item.spec, view, explained=cluster)
+    try:
+        evaluation.applications()
+    except TooLarge:
+        return Explanation(item.name, "depends", ["It has too many rows to work out here."])
+    reasons = list(dict.fromkeys(evaluation.reasons)) or ["None of its generators has a row for this cluster."]
+    if evaluation.errors:
+        return Explanation(item.name, "stuck", [f"Argo CD changes nothing in it. {evaluation.errors[0]}", *reasons])
+    if effect.gaining.get(item.name):
+        return Explanation(item.name, "included", reasons)
+    if item.name in effect.gaining or effect.too_large:
+        return Explanation(
+            item.name, "depends", [*reasons, "A generator or template that only Argo CD can run decides."]
+        )
+    return Explanation(item.name, "excluded", reasons)

@@ -11,9 +11,11 @@ from django.utils import timezone
 
 from sync import config
 from sync.clients.web import post_json
+from sync.core import removals
 from sync.core.delivery.schedule import State
 from sync.core.errors import FleetuiError
-from sync.core.removals import POLLS_NEEDED, needs_approval, standing
+from sync.core.removal_wording import why
+from sync.core.removals import POLLS_NEEDED, state_of
 from sync.core.wording import stamp
 from sync.models import bulk, store
 from sync.models.bundles import Delivery
@@ -62,11 +64,13 @@ def _send(settings: config.Config, text: str) -> None:
 def _troubles(fleet: Fleet) -> Iterator[News]:
     project, long_ago = fleet.project, timezone.now() - LASTING
     controls = Installation.get().controls()
-    if held := [item for item in store.load_removals(project).values() if needs_approval(item, controls)]:
-        first = min(held)
+    if held := [
+        item for item in store.load_removals(project).values() if state_of(item, controls) is removals.State.HELD
+    ]:
+        first = min(held, key=lambda item: item.key)
         text = (
             f"Fleet {project}: removals held for approval: {len(held):,}, such as {first.key.kind} {first.key}. "
-            f"{standing(first, controls)[1]} Review them with: fleetui prune"
+            f"{why(first, controls)} Review them with: fleetui prune"
         )
         # One odd reply from Google makes a hold that the next poll ends.
         agreed = any(item.polls >= POLLS_NEEDED for item in held)

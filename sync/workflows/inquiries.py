@@ -3,23 +3,31 @@
 from collections.abc import Callable, Iterable, Mapping, Set
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
-from functools import cache, partial
+from functools import cache
 from threading import Event
 from typing import TypeVar
 
 from sync.clients.fleet import BINDINGS, MEMBERSHIPS, SCOPES, FleetApi
 from sync.clients.google import GoogleError
+from sync.core.changes import DATA_KEYS, secret_field
 from sync.core.hub import HubSecrets
-from sync.core.modes import Controls, Mode
+from sync.core.modes import Controls
 from sync.core.poll import Poll, read_bindings, scope_id
-from sync.core.removals import ANSWER, POLLS_NEEDED, Key, Policy, Removal, may_go, needs_approval
-from sync.core.topology import Kind, Pair, Topology
+from sync.core.removals import ABSENCES, POLLS_NEEDED, Change, ChangeKind, Key, Removal, State, state_of
+from sync.core.secrets import LABEL_PREFIX, SCOPE_PREFIX
+from sync.core.topology import Pair, Topology
 
 CONFIRMATIONS_PER_PASS = 50
 # A few held removals are looked up as evidence for the operator; the rest wait for approval.
 HELD_SAMPLE = 10
 VERIFICATIONS_PER_PASS = 1_000
 _CONCURRENCY = 8
+# When Google agrees with its list, and when it does not.
+_ABSENCE_EVIDENCE = (
+    "Asked directly, Google says that it is not found.",
+    "Asked directly, Google still has it: the list is short.",
+)
+_UPDATE_EVIDENCE = ("Asked directly, Google agrees.", "Asked directly, Google says otherwise: the list is out of date.")
 
 _Subject = TypeVar("_Subject")
 _Finding = TypeVar("_Finding")
@@ -28,72 +36,74 @@ _Bindings = dict[Pair, tuple[str, ...]]
 
 def confirm(
     api: FleetApi,
-    project: str,
+    poll: Poll,
     published: Topology,
     removals: Mapping[Key, Removal],
+    ready: Iterable[Removal],
     controls: Controls,
-    policy: Policy,
     now: datetime,
 ) -> tuple[dict[Key, Removal], list[Removal]]:
-    """All removals with their newest evidence, and those that Google has just confirmed and that may go."""
-    ready = [item for item in removals.values() if may_go(item, controls, policy, now)]
-    ready.sort(key=lambda item: (item.checked_at or item.since, item.key))
-    due = [item.key for item in ready[:CONFIRMATIONS_PER_PASS]]
-    held = [item for item in removals.values() if needs_approval(item, controls) and item.key.kind != ANSWER]
+    """All removals with their newest evidence, and those of the `ready` ones that Google has just confirmed."""
+    queue = sorted(ready, key=lambda item: (item.checked_at or item.since, item.key))
+    due = [item.key for item in queue[:CONFIRMATIONS_PER_PASS]]
+    held = [
+        item
+        for item in removals.values()
+        if state_of(item, controls) is State.HELD and item.key.kind != ChangeKind.ANSWER
+    ]
     unseen = sorted(item.key for item in held if not item.checked_at and item.polls >= POLLS_NEEDED)
     sample = unseen[: max(0, HELD_SAMPLE - sum(1 for item in held if item.checked_at))]
     updated, confirmed = dict(removals), []
-    for key, gone in _ask_each(partial(_is_gone, api, project, published), due + sample).items():
+    for key, agrees in _ask_each(lambda key: _agrees(api, poll, published, removals[key].change), due + sample).items():
         removal = removals[key]._replace(checked_at=now)
-        if isinstance(gone, GoogleError):
-            removal = removal._replace(evidence=f"Google could not be asked for it directly. {gone}")
-        elif gone:
-            removal = removal._replace(evidence="Asked directly, Google says that it is not found.")
+        yes, no = _ABSENCE_EVIDENCE if key.kind in ABSENCES else _UPDATE_EVIDENCE
+        if isinstance(agrees, GoogleError):
+            removal = removal._replace(evidence=f"Google could not be asked for it directly. {agrees}")
+        elif agrees:
+            removal = removal._replace(evidence=yes)
         else:
-            # An approval given in the belief that it was gone must not linger.
-            removal = removal._replace(
-                evidence="Asked directly, Google still has it: the list is short.", approved_by=""
-            )
+            # An approval that rested on a wrong list must not linger.
+            removal = removal._replace(evidence=no, approved_by="", approved={})
         updated[key] = removal
-        if gone is True and key in due:
+        if agrees is True and key in due:
             confirmed.append(removal)
     return updated, confirmed
 
 
-def _is_gone(api: FleetApi, project: str, published: Topology, key: Key) -> bool:
-    if key.kind == Kind.MEMBERSHIP:
-        return api.get(MEMBERSHIPS, _membership(key.cluster)) is None
-    if key.kind == Kind.SCOPE:
-        return api.get(SCOPES, _scope(project, key.scope)) is None
-    if key.kind == ANSWER:
-        return True  # there is nothing to look up: the operator's approval is the evidence
-    for binding_id in published.bindings[key.cluster, key.scope]:
-        found = api.get(BINDINGS, f"{_membership(key.cluster)}/bindings/{binding_id}")
-        if found and scope_id(found.get("scope")) in (key.scope, ""):
-            return False
-    # The pair may be joined again under a new ID. Or the whole membership may be going, which has its own order.
-    if (key.cluster, key.scope) in _bindings_of(api, project, key.cluster):
+def _agrees(api: FleetApi, poll: Poll, published: Topology, change: Change) -> bool:
+    """Whether Google, asked directly, says what its list said."""
+    kind, cluster, scope, label = change.key
+    if kind == ChangeKind.ANSWER or (kind == ChangeKind.REPAIR and label in DATA_KEYS):
+        return True  # Google has no say in these
+    if kind == ChangeKind.SCOPE:
+        return api.get(SCOPES, _scope(poll.project, scope)) is None
+    if kind == ChangeKind.MEMBERSHIP:
+        return api.get(MEMBERSHIPS, _membership(cluster)) is None
+    if kind == ChangeKind.BINDING and _is_bound(api, poll.project, published, (cluster, scope)):
         return False
-    membership = api.get(MEMBERSHIPS, _membership(key.cluster))
+    membership = api.get(MEMBERSHIPS, _membership(cluster))
     if membership is None or membership.get("state") == {"code": "DELETING"}:
         raise GoogleError("Its membership is being deleted, so it waits for that.")
-    return True
+    _, field = secret_field(change)
+    if kind == ChangeKind.BINDING:
+        return True
+    if kind in (ChangeKind.NEW_MEMBERSHIP, ChangeKind.SERVER):
+        return bool(membership.get("uniqueId", "") == poll.clusters[cluster].uid)
+    if field.startswith(SCOPE_PREFIX):
+        pair = cluster, field.removeprefix(SCOPE_PREFIX)
+        return (pair in _bindings_of(api, poll.project, cluster)) == (pair in poll.bindings)
+    labels, key = membership.get("labels", {}), field.removeprefix(LABEL_PREFIX)
+    return isinstance(labels, dict) and labels.get(key) == poll.clusters[cluster].labels.get(key)
 
 
-def confirm_labels(api: FleetApi, published: Topology, poll: Poll, controls: Controls) -> set[str]:
-    """The clusters that really have lost a label. A list's entry without `labels` looks just the same."""
-    losing = [
-        name
-        for name, seen in poll.clusters.items()
-        if (known := published.clusters.get(name)) and not known.labels.keys() <= seen.labels.keys()
-    ]
-    allowed = [name for name in losing if controls.mode is not Mode.NO_PRUNE and not controls.shields(name)]
-    found = _ask_each(lambda name: api.get(MEMBERSHIPS, _membership(name)), allowed[:CONFIRMATIONS_PER_PASS])
-    return {
-        name
-        for name, item in found.items()
-        if isinstance(item, dict) and item.get("labels", {}) == poll.clusters[name].labels
-    }
+def _is_bound(api: FleetApi, project: str, published: Topology, pair: Pair) -> bool:
+    cluster, scope = pair
+    for binding_id in published.bindings[pair]:
+        found = api.get(BINDINGS, f"{_membership(cluster)}/bindings/{binding_id}")
+        if found and scope_id(found.get("scope")) in (scope, ""):
+            return True
+    # The pair may be joined again under a new ID.
+    return pair in _bindings_of(api, project, cluster)
 
 
 def verify(api: FleetApi, poll: Poll, unverified: Set[str], published: Topology, hub: HubSecrets) -> set[str]:

@@ -21,7 +21,7 @@ from sync.locks import lock
 from sync.models import bulk
 from sync.models.fleet import Fleet, Job
 from sync.models.history import Change, Run
-from sync.workflows import reconcile, refresh, state, token
+from sync.workflows import reconcile, refresh, state, survey, token
 from sync.workflows.reconcile import Result
 
 _GOOGLE, _KUBERNETES = "google", "kubernetes"
@@ -49,7 +49,7 @@ def run_pass(project: str, actor: str = "", reason: str = "") -> tuple[Run, list
 
 def dry_run(project: str) -> Result:
     with lock(Job.name_of(Job.PASS, project), wait=True):
-        return _attempt(state.load(project), dry_run=True, report=lambda _phase: None)[0]
+        return _attempt(state.load(project), dry_run=True, forced=True, report=lambda _phase: None)[0]
 
 
 @contextmanager
@@ -71,7 +71,7 @@ def _run(run: Run) -> tuple[Run, list[Event]]:
     started, run.started_at = time.monotonic(), timezone.now()
     report("Reading the fleet and the Secrets")
     before = state.load(run.fleet_id)
-    result, culprit = _attempt(before, dry_run=False, report=report)
+    result, culprit = _attempt(before, dry_run=False, forced=run.trigger != Run.Trigger.SCHEDULE, report=report)
     with transaction.atomic():
         run.last_pass_at = timezone.now()
         run.snapshot, answer_events = state.save(before, result.state, result.error, run.last_pass_at)
@@ -79,20 +79,22 @@ def _run(run: Run) -> tuple[Run, list[Event]]:
         told = result.events + answer_events
         _record(run, told)
         _count(run, culprit)
-    if answer_events or result.state.removals.keys() - before.removals.keys():
+    if result.argo:
+        survey.save(result.argo)
+    if answer_events or any(event.kind == "Secret" for event in result.events):
         Job.make_due(Job.SURVEY)
     refresh.refresh_sets(run.fleet_id)
     return run, told
 
 
-def _attempt(before: state.State, *, dry_run: bool, report: Callable[[str], None]) -> tuple[Result, str]:
+def _attempt(before: state.State, *, dry_run: bool, forced: bool, report: Callable[[str], None]) -> tuple[Result, str]:
     """The result, and the API that made it fail, if one did."""
     settings = config.current()
     try:
         poll, secrets = reconcile.read(before.project, settings)
         if not dry_run:
             token.follow(secrets)
-        result = reconcile.reconcile(before, poll, secrets, settings, dry_run=dry_run, report=report)
+        result = reconcile.reconcile(before, poll, secrets, settings, dry_run=dry_run, forced=forced, report=report)
         return result, _GOOGLE if poll.doubt else _KUBERNETES if result.error else ""
     except DatabaseError:
         raise

@@ -3,30 +3,54 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from uuid import uuid4
-
-from django.utils import timezone
 
 from sync.clients import kube
 from sync.clients.fleet import fleet_api
 from sync.clients.google import GoogleError
 from sync.config import Config
-from sync.core import answers, events, guard, publish
+from sync.core import answers, changes, events, guard, publish
 from sync.core.events import Event
-from sync.core.hub import recover, sort_secrets, unverifiable
-from sync.core.modes import Mode
+from sync.core.modes import Controls, Mode
 from sync.core.plan import WRITES, Obj, Outcome, Step
 from sync.core.poll import Poll, observe
-from sync.core.removals import Key, Policy, Removal
+from sync.core.removals import UPDATES, ChangeKind, Key, Removal, may_go
 from sync.core.secret_plan import plan_secrets
 from sync.core.topology import Topology
+from sync.models import store
 from sync.models.fleet import Installation
 from sync.workflows import inquiries
 from sync.workflows.apply import apply_steps
+from sync.workflows.decide import Decision, decide
 from sync.workflows.state import State
+from sync.workflows.survey import ArgoObjects
 
 _ROLE_FIX = "Check FLEETUI_ARGOCD_NAMESPACE, and give fleetui a Role for the Secrets there."
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    # Every removal, with its newest evidence.
+    removals: dict[Key, Removal]
+    # Those that this pass carries out.
+    confirmed: list[Removal]
+    controls: Controls
+
+
+@dataclass(frozen=True)
+class Plan:
+    # The topology with every update that may go, before the confirmed absences.
+    topology: Topology
+    steps: list[Step]
+
+
+@dataclass(frozen=True)
+class Writes:
+    # The steps that were tried or cannot be, with their outcomes.
+    steps: list[Step]
+    # The clusters whose Secret is not as planned.
+    unwritten: set[str]
 
 
 @dataclass(frozen=True)
@@ -34,6 +58,8 @@ class Result:
     state: State
     events: list[Event]
     error: str
+    # Set when the pass read all of Argo CD's objects.
+    argo: ArgoObjects | None = None
 
 
 def read(project: str, settings: Config) -> tuple[Poll, list[Obj]]:
@@ -60,65 +86,111 @@ def _list_secrets(settings: Config) -> list[Obj]:
 
 
 def reconcile(
-    state: State, poll: Poll, secrets: list[Obj], settings: Config, *, dry_run: bool, report: Callable[[str], None]
+    state: State,
+    poll: Poll,
+    secrets: list[Obj],
+    settings: Config,
+    *,
+    dry_run: bool,
+    forced: bool,
+    report: Callable[[str], None],
 ) -> Result:
-    now = timezone.now()
-    hub = sort_secrets(secrets, state.project)
-    known = recover(state.published, hub)
-    unverified = state.unverified | unverifiable(state.published, hub, imported=bool(state.imported_at))
-    if unverified and not poll.doubt:
-        report("Verifying the scopes of existing Secrets")
-        unverified -= inquiries.verify(fleet_api(settings), poll, unverified, known, hub)
-
-    policy = Policy(timedelta(seconds=settings.prune_grace_seconds), settings.prune_limit_percent)
-    scopes = publish.grow_scopes(known, poll, answered=state.verdicts, imported_at=state.imported_at)
-    base = replace(known, scopes=scopes)
-    removals = guard.track(base, poll, state.removals, state.verdicts, now)
-    removals = guard.judge(known, removals, state.recent_removals, policy, now)
-    controls = Installation.get().controls()
-    confirmed: list[Removal] = []
-    relabelled: set[str] = set()
-    if not poll.doubt:
-        if removals:
-            report("Confirming removals with Google")
-        api = fleet_api(settings)
-        removals, confirmed = inquiries.confirm(api, state.project, known, removals, controls, policy, now)
-        relabelled = inquiries.confirm_labels(api, known, poll, controls)
-        # Google may have been slow, and a freeze must hold from the moment that it is set.
-        if (confirmed or relabelled) and (latest := Installation.get().controls()) != controls:
-            controls, confirmed, relabelled = latest, [], set()
-
-    grown = publish.grow(base, poll, hub, controls, unverified=unverified, relabelled=relabelled)
-    steps = plan_secrets(grown, confirmed, hub, poll, controls, settings.argocd_namespace)
-    observing = controls.mode is Mode.OBSERVE
+    decision = decide(state, poll, secrets, settings, forced=forced, report=report)
+    confirmation = _confirm(decision, poll, settings, report)
+    plan = _plan(decision, confirmation, settings)
     # A set-up that has never worked may be aimed at the wrong project, so it writes nothing.
-    if observing or not (state.imported_at or poll.clusters):
-        unwritten = {step.ref.name for step in steps if step.outcome in WRITES}
-        steps = [step for step in steps if step.outcome not in WRITES]
-    else:
-        if steps and not dry_run:
-            report("Writing Secrets")
-            steps = apply_steps(kube.hub(settings), steps)
-        unwritten = {step.ref.name for step in steps if step.outcome in (Outcome.FAILED, Outcome.HELD)}
-    published, done = publish.settle(known, grown, confirmed, hub, unwritten, observing=observing)
-    published = publish.confirm_scopes(published, state.verdicts)
+    writable = confirmation.controls.mode is not Mode.OBSERVE and bool(state.imported_at or poll.clusters)
+    writes = _apply(plan, settings, writable=writable, dry_run=dry_run, report=report)
+    return _result(state, poll, decision, confirmation, plan, writes)
 
+
+def _confirm(decision: Decision, poll: Poll, settings: Config, report: Callable[[str], None]) -> Confirmation:
+    removals, policy, now = decision.removals, decision.policy, decision.now
+    controls, estimator = Installation.get().controls(), decision.triage.estimator
+    if poll.doubt or not removals:
+        return Confirmation(removals, [], controls)
+    report("Confirming removals with Google")
+    # Only on Argo CD's objects as they are in this pass.
+    ready = [item for item in removals.values() if estimator and may_go(item, controls, policy, now)]
+    known = decision.proposal.known
+    removals, confirmed = inquiries.confirm(fleet_api(settings), poll, known, removals, ready, controls, now)
+    if not (estimator and confirmed):
+        return Confirmation(removals, [], controls)
+    confirmed.sort(key=lambda item: item.key)
+    if not estimator.is_foreseen([item.change for item in confirmed], (item.cost for item in confirmed)):
+        confirmed = confirmed[:1]  # the next pass puts a new cost on the others
+    # Google may have been slow, and a freeze or a withdrawal must hold from the moment that it is made.
+    controls, stored = Installation.get().controls(), store.load_removals(poll.project)
+    withdrawn = {key for key, item in stored.items() if not item.approved_by}
+    confirmed = [item for item in confirmed if not (item.approved_by and item.key in withdrawn)]
+    return Confirmation(removals, [item for item in confirmed if may_go(item, controls, policy, now)], controls)
+
+
+def _plan(decision: Decision, confirmation: Confirmation, settings: Config) -> Plan:
+    proposal, going = decision.proposal, {item.change for item in confirmation.confirmed}
+    waiting = {
+        change for change in decision.triage.waiting if change not in going or change.key.kind == ChangeKind.ANSWER
+    }
+    made = [*(change for change in proposal.updates if change not in waiting), *going]
+    topology = changes.withheld(proposal.grown, proposal.known, waiting)
+    repairs = {changes.secret_field(change) for change in waiting if change.key.kind == ChangeKind.REPAIR}
+    released = {(name, changes.secret_field(change)[1]) for change in made for name in change.clusters}
+    steps = plan_secrets(
+        topology,
+        confirmation.confirmed,
+        decision.hub,
+        settings.argocd_namespace,
+        clusters=decision.out_of_step | {name for name, _ in released},
+        left_alone=(proposal.left_alone | repairs) - released,
+    )
+    return Plan(topology, steps)
+
+
+def _apply(plan: Plan, settings: Config, *, writable: bool, dry_run: bool, report: Callable[[str], None]) -> Writes:
+    steps = plan.steps
+    if not writable:
+        unwritten = {step.ref.name for step in steps if step.outcome in WRITES}
+        return Writes([step for step in steps if step.outcome not in WRITES], unwritten)
+    if steps and not dry_run:
+        report("Writing Secrets")
+        steps = apply_steps(kube.hub(settings), steps)
+    return Writes(steps, {step.ref.name for step in steps if step.outcome in (Outcome.FAILED, Outcome.HELD)})
+
+
+def _result(
+    state: State, poll: Poll, decision: Decision, confirmation: Confirmation, plan: Plan, writes: Writes
+) -> Result:
+    now, removals = decision.now, confirmation.removals
+    published, done = publish.settle(
+        decision.proposal.known,
+        plan.topology,
+        confirmation.confirmed,
+        decision.hub,
+        writes.unwritten,
+        observing=confirmation.controls.mode is Mode.OBSERVE,
+    )
+    published = publish.confirm_scopes(published, decision.triage.answering, state.verdicts)
+    finished = {removal.key for removal in done}
     after = replace(
         state,
         version=state.version or uuid4().hex,
         observed=observe(state.observed, poll),
         published=published,
-        unverified=unverified - {removal.key.cluster for removal in done},
-        removals={key: item for key, item in removals.items() if not done or _stands(key, published)},
+        unverified=decision.unverified - {key.cluster for key in finished if key.kind == ChangeKind.MEMBERSHIP},
+        removals={key: item for key, item in removals.items() if key not in finished and _stands(key, published)},
         recent_removals=guard.relevant(state.recent_removals, removals.values(), now) + guard.tally(done, now),
+        reading=decision.reading,
     )
-    return _conclude(state, _dated(after, poll, now), poll, steps, done)
+    return replace(_conclude(state, _dated(after, poll, now), poll, writes.steps, done), argo=decision.argo)
 
 
 def _stands(key: Key, published: Topology) -> bool:
-    if key.cluster:
-        return (key.cluster, key.scope) in published.bindings if key.scope else key.cluster in published.clusters
-    return key.scope in published.scopes and (key.kind == "scope" or published.scopes[key.scope].unconfirmed)
+    """False when it went with its cluster or scope."""
+    if key.kind in UPDATES:
+        return key.kind == ChangeKind.NEW_MEMBERSHIP or key.cluster in published.clusters
+    if key.kind == ChangeKind.BINDING:
+        return (key.cluster, key.scope) in published.bindings
+    return key.cluster in published.clusters or key.scope in published.scopes
 
 
 def _dated(state: State, poll: Poll, now: datetime) -> State:

@@ -1,8 +1,9 @@
 """Telling ApplicationSets that their answer changed, as Argo CD would otherwise ask only every 30 minutes."""
 
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
 
+from django.db import transaction
 from django.utils import timezone
 
 from sync import config
@@ -10,47 +11,71 @@ from sync.clients import kube
 from sync.core import answers, argo
 from sync.core.modes import Mode
 from sync.core.plan import FIELD_MANAGER
-from sync.models.argo import Answer
-from sync.models.fleet import Installation
+from sync.models.argo import Answer, Caller
+from sync.models.fleet import Installation, Problem
 from sync.workflows.survey import read_sets
 
-# An API server that has just started refuses everything until it has read its RBAC rules.
-_REFUSAL_PATIENCE = timedelta(minutes=1)
+_DELAY = "Until then Argo CD notices changes only at its own interval, 30 minutes by default."
 
 
 def refresh_sets(project: str) -> None:
-    """A refresh stays owed through a crash or an outage. Without the right to it, Argo CD's own poll has to do."""
+    """A refresh stays due through a crash or an outage. One that fails is a problem until a later pass succeeds."""
     pending = Answer.objects.filter(fleet=project).exclude(refresh="")
-    if not (owed := dict(pending.values_list("scope", "refresh"))):
+    problems = Problem.objects.filter(fleet=project, kind=Problem.Kind.REFRESH)
+    due, retried = dict(pending.values_list("scope", "refresh")), set(problems.values_list("subject", flat=True))
+    if not (due or retried) or Installation.get().effective_mode is Mode.OBSERVE:
         return
-    if Installation.get().effective_mode is not Mode.OBSERVE:
-        try:
-            names = [
-                item.name
-                for item in read_sets()
-                if any(item.asks_for(project, scope, details_only=whom != answers.ALL) for scope, whom in owed.items())
-            ]
-            with ThreadPoolExecutor(kube.CONNECTIONS) as pool:
-                list(pool.map(_refresh, names))
-        except kube.KubeError as error:
-            if error.outage:
-                return
-            pending = pending.filter(changed_at__lt=timezone.now() - _REFUSAL_PATIENCE)
-    pending.update(refresh="")
+    found = read_sets()
+    if found.sets is None:
+        failures = dict.fromkeys(_callers(project, due) if due else retried, found.error)
+    else:
+        names = [item.name for item in found.sets if item.name in retried or _is_due(item, project, due)]
+        with ThreadPoolExecutor(kube.CONNECTIONS) as pool:
+            failures = {name: error for name, error in zip(names, pool.map(_refresh, names), strict=True) if error}
+    with transaction.atomic():
+        if found.sets is not None:
+            pending.update(refresh="")
+        _record(project, failures)
 
 
-def _refresh(name: str) -> None:
+def _is_due(item: argo.ApplicationSet, project: str, due: Mapping[str, str]) -> bool:
+    return any(item.asks_for(project, scope, details_only=whom != answers.ALL) for scope, whom in due.items())
+
+
+def _callers(project: str, due: Mapping[str, str]) -> set[str]:
+    """The sets that have not asked since their answer changed. Only these are known when sets cannot be listed."""
+    changed = dict(Answer.objects.filter(fleet=project).values_list("scope", "changed_at"))
+    calls = Caller.objects.filter(project=project).values_list("application_set", "scope", "last_seen")
+    return {name for name, scope, last_seen in calls if scope in due and last_seen < changed[scope]}
+
+
+def _refresh(qualified_name: str) -> str:
+    """Why it failed, if it did."""
     settings = config.current()
     hub = kube.hub(settings)
     try:
         hub.request(
             "PATCH",
-            hub.path(argo.API_VERSION, "ApplicationSet", settings.argocd_namespace, name),
+            hub.path(argo.API_VERSION, "ApplicationSet", *argo.split_name(qualified_name, settings.argocd_namespace)),
             query={"fieldManager": FIELD_MANAGER},
             # An unchanged value would wake nothing.
             body={"metadata": {"annotations": {argo.REFRESH_ANNOTATION: timezone.now().isoformat()}}},
             content_type="application/merge-patch+json",
         )
     except kube.KubeError as error:
-        if error.outage:  # otherwise this one set is gone or refuses, and the others need not
-            raise
+        return "" if error.not_found else str(error)
+    return ""
+
+
+def _record(project: str, failures: Mapping[str, str]) -> None:
+    problems = Problem.objects.filter(fleet=project, kind=Problem.Kind.REFRESH)
+    known = {problem.subject: problem for problem in problems}
+    problems.filter(pk__in=[problem.pk for name, problem in known.items() if name not in failures]).delete()
+    for name, error in failures.items():
+        message = f"This ApplicationSet could not be refreshed: {error.rstrip('.')}. Each pass tries again. {_DELAY}"
+        problem = known.get(name) or Problem(
+            fleet_id=project, kind=Problem.Kind.REFRESH, subject=name, since=timezone.now()
+        )
+        if problem.message != message:
+            problem.message = message
+            problem.save()

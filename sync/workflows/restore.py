@@ -58,6 +58,6 @@ def quarantine(actor: str, reason: str) -> None:
     # Nothing answers or is delivered until a pass has read the Secrets.
     Fleet.objects.update(version="")
     Answer.objects.update(status=503, message="The database was restored, and no pass has run since.")
-    Removal.objects.update(polls=0, approved_by="")
+    Removal.objects.update(polls=0, approved_by="", approved={})
     Item.objects.exclude(approved_by="").update(approved_by="")
     Installation.objects.update(mode=Mode.OBSERVE)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import NamedTuple
 from uuid import uuid4
 
 from django.utils import timezone
@@ -20,6 +21,15 @@ from sync.models.fleet import Fleet, Problem
 from sync.models.topology import Layer, Snapshot
 
 
+class ArgoReading(NamedTuple):
+    """The reading of Argo CD on which the removals' costs rest. These are fields of Fleet."""
+
+    argo_read_at: datetime | None
+    argo_namespaces: list[str]
+    argo_error: str
+    argo_due_at: datetime | None
+
+
 @dataclass(frozen=True)
 class State:
     project: str
@@ -34,6 +44,7 @@ class State:
     stale_locations: Mapping[str, str]
     imported_at: datetime | None
     polled_at: datetime | None
+    reading: ArgoReading
 
 
 # Reading 30,000 rows would be most of a quiet pass. A version is never reused, so this cannot go stale.
@@ -51,16 +62,18 @@ def load(project: str) -> State:
             store.load_topology(project, Layer.PUBLISHED),
             {row[0]: Verdict(row[1], row[2], row[3], tuple(row[4])) for row in verdicts},
         )
+    problems = fleet.problems.exclude(kind=Problem.Kind.REFRESH)
     return State(
         project,
         *cached,
         unverified=frozenset(fleet.unverified),
         removals=store.load_removals(project),
         recent_removals=[Tally(datetime.fromisoformat(at), *rest) for at, *rest in fleet.recent_removals],
-        troubles=frozenset(Trouble(*row) for row in fleet.problems.values_list(*Trouble._fields)),
+        troubles=frozenset(Trouble(*row) for row in problems.values_list(*Trouble._fields)),
         stale_locations=fleet.stale_locations,
         imported_at=fleet.imported_at,
         polled_at=fleet.polled_at,
+        reading=ArgoReading(*(getattr(fleet, name) for name in ArgoReading._fields)),
     )
 
 
@@ -83,6 +96,7 @@ def save(before: State, after: State, error: str, now: datetime) -> tuple[Snapsh
         stale_locations=after.stale_locations,
         unverified=sorted(after.unverified),
         recent_removals=[(at.isoformat(), *rest) for at, *rest in after.recent_removals],
+        **after.reading._asdict(),
     ):
         raise FleetuiError("Another pass changed the fleet meanwhile, so this one was dropped.")
     store.save_removals(project, before.removals, after.removals)

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sync.core import guard
+from sync.core.changes import absences
 from sync.core.poll import Listing, Poll, read_poll
 from sync.core.removals import Policy, without
 from sync.core.topology import Cluster, Scope, Topology
@@ -33,7 +34,7 @@ def situations(draw):
 @given(situations())
 def test_what_goes_without_approval_is_small_empties_nothing_and_is_not_in_the_dark(situation):
     published, poll = situation
-    removals = guard.judge(published, guard.track(published, poll, {}, {}, NOW), [], POLICY, NOW)
+    removals = guard.judge(published, guard.track(absences(published, poll), poll, {}, NOW), [], POLICY, NOW)
     left = without(published, [removal for removal in removals.values() if not removal.hold])
     assert left.clusters and len(published.clusters) - len(left.clusters) <= 3
     for scope, members in left.clusters_by_scope().items():

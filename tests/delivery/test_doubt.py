@@ -29,30 +29,14 @@ def grant(world, **options):
     return binding, revisions.store("grant-1", content, Target(("pay",)), "operator", managed_by="grant", **options)[0]
 
 
-@pytest.mark.parametrize(
-    "doubt", [{"version": ""}, {"error": "Google answered 503"}, {"stale_locations": {"us-east1": "2027-01-01"}}]
-)
-def test_a_grace_period_that_ends_unobserved_removes_nothing_until_the_next_poll(labelled, doubt):
+def test_a_restored_topology_removes_nothing_until_the_next_poll(labelled):
     labelled.update_cluster(A, labels={})
+    Fleet.objects.update(version="")
     labelled.run()
-    Fleet.objects.update(**doubt)
-    labelled.retry()
     assert live(labelled.a, labelled.config_map())
-    Fleet.objects.update(version="polled", error="", stale_locations={})
+    Fleet.objects.update(version="polled")
     labelled.retry()
     assert not live(labelled.a, labelled.config_map())
-
-
-def test_a_cluster_that_is_registered_anew_without_its_labels_gets_the_grace_period(labelled):
-    labelled.update_cluster(A, uid="another", labels={})
-    labelled.run()
-    assert live(labelled.a, labelled.config_map())
-
-
-def test_an_apply_just_after_a_change_of_labels_does_not_skip_the_grace_period(labelled):
-    labelled.update_cluster(A, labels={})
-    labelled.apply([labelled.config_map(x="2")], scopes=[], selector="env=prod")
-    assert live(labelled.a, labelled.config_map())
 
 
 def test_a_late_task_removes_nothing_from_a_cluster_that_is_back_in_the_scope(world):

@@ -212,23 +212,13 @@ def test_observe_mode_sends_nothing(world, configure):
     assert not world.gateway.calls
 
 
-def test_a_change_of_labels_removes_after_the_grace_period_and_a_sweeping_one_only_on_approval(world):
+def test_a_bundle_follows_the_published_labels(world):
     for name in (A, C):
         world.update_cluster(name, labels={"env": "prod"})
     assert world.apply([world.config_map()], scopes=[], selector="env=prod").applied == 2
     world.update_cluster(A, labels={})
     world.run()
-    control.sync("base", "operator")
-    world.run()
-    assert live(world.a, world.config_map())
-    world.retry()
     assert not live(world.a, world.config_map())
-    world.update_cluster(C, labels={})
-    world.run()
-    world.retry()
-    assert "takes 1 of 1 clusters" in Delivery.objects.get().reason
-    world.update_cluster(C, labels={"env": "prod"})
-    world.run()
     assert status.summary("base").status == "applied" and live(world.c, world.config_map())
 
 

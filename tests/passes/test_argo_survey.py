@@ -3,13 +3,14 @@
 import pytest
 
 from sync.core.argo import REFRESH_ANNOTATION
-from sync.core.impact import Fate
+from sync.core.effects import Fate
 from sync.models.argo import Answer
+from sync.models.fleet import Problem
 from sync.queries.prune import Damage, preview
 from sync.sandbox import upstream
-from sync.sandbox.argo import VERSION, cluster_generator, plugin_generator
+from sync.sandbox.argo import RULES, VERSION, cluster_generator, plugin_generator
 from sync.sandbox.kube import manifest
-from sync.workflows.survey import survey
+from tests.passes.argo_objects import add_application
 from tests.world import A, B
 
 
@@ -21,7 +22,9 @@ def sets(world, registered, idle_argo):
         "all": plugin_generator("123"),
         "detailed": plugin_generator("123", details=True),
         "other-fleet": plugin_generator("456", "pay"),
-        "nested": {"matrix": {"generators": [{"list": {}}, plugin_generator("123", "{{team}}")]}},
+        "nested": {
+            "matrix": {"generators": [{"list": {"elements": [{"team": "pay"}]}}, plugin_generator("123", "{{team}}")]}
+        },
         "by-label": cluster_generator({"scope.fleetui/pay": "true"}),
     }
     return {name: idle_argo.add_application_set(name, generator) for name, generator in generators.items()}
@@ -29,25 +32,16 @@ def sets(world, registered, idle_argo):
 
 @pytest.fixture
 def applications(world, sets):
-    for name, cascades in {"pay": True, "all": True, "by-label": False, "by-hand": True}.items():
-        body = manifest(VERSION, "Application", name, world.namespace, spec={"destination": {"name": A}})
-        body["metadata"]["finalizers"] = ["resources-finalizer.argocd.argoproj.io"] * cascades
-        if name in sets:
-            owner = {
-                "apiVersion": VERSION,
-                "kind": "ApplicationSet",
-                "name": name,
-                "uid": sets[name]["metadata"]["uid"],
-            }
-            body["metadata"]["ownerReferences"] = [owner]
-        world.hub.apply(body)
+    for name, cascades in {"pay": True, "all": True, "by-label": False}.items():
+        add_application(world, sets[name], A, cascades=cascades)
+    world.hub.apply(manifest(VERSION, "Application", "by-hand", world.namespace, spec={"destination": {"name": A}}))
 
 
 def only_removal(world):
     world.sync()
-    survey()
     [item] = preview().removals
-    return item.application_sets, item.applications and {loss.application: loss.fate for loss in item.applications}
+    fates = {loss.application.removesuffix(f"-{A}"): loss.fate for loss in item.applications or ()}
+    return item.application_sets, item.applications and fates
 
 
 def test_unbinding_deletes_workloads_unless_they_are_preserved(world, registered, applications):
@@ -90,10 +84,28 @@ def test_a_set_that_refuses_its_refresh_holds_up_no_other(world, registered, set
     registered.bind("b", "pay")
     world.sync(3)
     assert sorted(name for _, name in world.writes()) == [B, "nested", "pay"]
+    assert "denied by an admission policy" in Problem.objects.get(kind="refresh", subject="detailed").message
+    world.wait(hours=1)
+    refuse_writes(None)
+    world.sync(2)
+    assert (world.writes(), world.problems()) == ([("patch", "detailed")], set())
+
+
+def test_a_refresh_outlasts_a_missing_right(world, registered, sets):
+    world.ask("pay")
+    upstream.revoke(world.hub, world.namespace, "argo")
+    registered.bind("b", "pay")
+    world.sync()
+    world.wait(hours=1)
+    world.sync()
+    assert world.problems() == {("refresh", "pay")}
+    upstream.grant(world.hub, world.namespace, "argo", RULES)
+    world.sync()
+    assert (("patch", "pay") in world.writes(), world.problems()) == (True, set())
 
 
 def test_applications_that_deploy_elsewhere_are_not_counted_as_none(world, registered, applications, idle_argo):
     destination = {"name": None, "server": "https://kubernetes.default.svc"}
-    world.hub.call("PATCH", f"{idle_argo.root}/applications/pay", {"spec": {"destination": destination}})
+    world.hub.call("PATCH", f"{idle_argo.root}/applications/pay-{A}", {"spec": {"destination": destination}})
     registered.remove_cluster("a")
-    assert only_removal(world)[1][f"(what pay makes for {A})"] is Fate.WORKLOADS_DELETED
+    assert only_removal(world)[1]["pay"] is Fate.WORKLOADS_DELETED

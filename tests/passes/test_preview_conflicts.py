@@ -1,4 +1,4 @@
-from sync.core.impact import Fate
+from sync.core.effects import Fate
 from sync.models.fleet import Problem
 from sync.sandbox import upstream
 from sync.sandbox.kube import manifest

@@ -1,6 +1,6 @@
 import pytest
 
-from sync.actions import guard
+from sync.actions import approvals, guard
 from sync.core.errors import Refused
 from sync.models.history import Change, OperatorAction
 from sync.queries.prune import preview
@@ -178,11 +178,11 @@ def test_approval_is_refused_once_the_plan_differs(world, forty):
     world.sync()
     assert preview().plan == seen
     with pytest.raises(Refused, match="reason"):
-        guard.approve(seen, "operator", " ")
+        approvals.approve(seen, "operator", " ")
     forty.remove_cluster("n6")
     world.sync()
     with pytest.raises(Refused, match="not the current plan"):
-        guard.approve(seen, "operator", "looks right")
+        approvals.approve(seen, "operator", "looks right")
     world.approve()
     forty.remove_cluster("n7")
     world.settle()
@@ -208,19 +208,15 @@ def test_a_secret_that_cannot_go_keeps_its_cluster_listed(world, registered):
     assert (world.listed("pay"), world.secrets().keys()) == ([C], {B, C})
 
 
-def test_a_freeze_lets_answers_and_labels_only_grow(world, registered):
-    registered.relabel("c", {"env": "prod"})
-    world.sync()
+def test_a_freeze_lets_answers_only_grow(world, registered):
     guard.freeze("operator", "incident")
     registered.remove_cluster("a")
-    registered.relabel("c", {"tier": "1"})
     registered.add_cluster("d")
     world.settle()
     assert (world.listed(), world.removals()) == ([A, B, C, D], {A: "blocked"})
-    assert world.labels(C).keys() >= {"label.fleetui/env", "label.fleetui/tier"}
     guard.unfreeze("operator")
     world.sync()
-    assert (world.listed(), "label.fleetui/env" in world.labels(C)) == ([B, C, D], False)
+    assert world.listed() == [B, C, D]
 
 
 def test_a_protected_cluster_keeps_its_bindings_while_others_go(world, registered):
@@ -285,18 +281,3 @@ def test_one_empty_reply_does_not_hold_a_real_removal_for_good(world, forty):
     forty.heal()
     world.settle()
     assert (len(world.listed()), world.removals()) == (39, {})
-
-
-def test_a_label_leaves_only_when_google_confirms_it_and_never_in_no_prune(world, registered):
-    registered.relabel("a", {"env": "prod"})
-    world.sync()
-    registered.relabel("a", {})
-    registered.fail("status", on="get-membership")
-    world.sync()
-    registered.heal()
-    guard.set_mode("no-prune", "operator")
-    world.sync()
-    assert "label.fleetui/env" in world.labels(A)
-    guard.set_mode("full", "operator")
-    world.sync()
-    assert "label.fleetui/env" not in world.labels(A)

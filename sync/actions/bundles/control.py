@@ -39,8 +39,7 @@ def sync(name: str, actor: str, reason: str = "") -> None:
     """Compare every object with every cluster now, and retry whatever waits."""
     deliveries = Delivery.objects.filter(bundle=status.find(name)).exclude(state=State.QUEUED)
     OperatorAction.record(actor, "sync bundle", name, reason)
-    # One that has not been tried yet is sitting out its grace period.
-    deliveries.exclude(leaving_since__isnull=False, state=State.WAITING, attempts=0).wake(check_at=None)
+    deliveries.wake(check_at=None)
 
 
 @transaction.atomic

@@ -1,7 +1,8 @@
 """What a bundle is made of: the content of a revision, and the clusters that it is aimed at."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from sync.core import selectors
 from sync.core.plan import Obj
@@ -41,10 +42,14 @@ class Target:
     def pick(self, labels: Mapping[str, Mapping[str, str]], members: Mapping[str, Iterable[str]]) -> set[str]:
         """`labels` has every cluster, and `members` the clusters of each scope."""
         names = {name for scope in self.scopes for name in members.get(scope, ())} if self.scopes else set(labels)
-        selector = selectors.parse(self.selector)
-        suffix = f".{self.project}" if self.project else ""
-        return {
-            name
-            for name in names & labels.keys()
-            if name.endswith(suffix) and selectors.matches(selector, labels[name])
-        }
+        return {name for name in names & labels.keys() if self.selects(name, labels[name], self.scopes)}
+
+    def selects(self, cluster: str, labels: Mapping[str, str], scopes: Collection[str]) -> bool:
+        if self.project and not cluster.endswith(f".{self.project}"):
+            return False
+        in_scope = not self.scopes or any(scope in scopes for scope in self.scopes)
+        return in_scope and selectors.matches(self._selector, labels)
+
+    @cached_property
+    def _selector(self) -> selectors.Selector:
+        return selectors.parse(self.selector)

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from sync.actions import guard
+from sync.actions import approvals
 from sync.core.wording import stamp
 from sync.management import base
 from sync.queries.prune import Item, Preview, preview
@@ -19,7 +19,7 @@ class Command(base.Command):
 
     def handle(self, *args: Any, approve: str | None, reason: str, **options: Any) -> None:
         if approve is not None:
-            count = guard.approve(approve, base.actor(), reason)
+            count = approvals.approve(approve, base.actor(), reason)
             text = f"Approved plan {approve}. Removals that now go once Google confirms them: {count:,}."
             self.emit({"plan": approve, "approved": count}, text)
         elif self.as_json:

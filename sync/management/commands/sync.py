@@ -6,7 +6,7 @@ from sync.core.errors import FleetuiError
 from sync.core.events import Event
 from sync.management import base
 from sync.models.history import OperatorAction
-from sync.workflows import passes, survey
+from sync.workflows import passes
 
 
 class Command(base.Command):
@@ -33,8 +33,6 @@ class Command(base.Command):
             fleets.append({"project": project, "run": run_id, "error": error, "changes": changes})
             if events or not error:
                 lines.append(_describe(project, events, dry_run))
-            if not dry_run and any(event.outcome == "held" for event in events):
-                survey.survey()  # with no worker running, the preview would not know what is at stake
         if lines or self.as_json:
             self.emit({"dry_run": dry_run, "fleets": fleets}, "\n".join(lines))
         if errors := [f"Fleet {fleet['project']}: {fleet['error']}" for fleet in fleets if fleet["error"]]:

@@ -67,9 +67,7 @@ def _holds(delivery: Delivery) -> tuple[str, str]:
 
 def _in_doubt(delivery: Delivery) -> bool:
     fleet = Fleet.objects.get(pk=delivery.project)
-    # Labels pass no guard before they are published, so they count only while polls go on confirming them.
-    unconfirmed = delivery.bundle.selector and (fleet.error or delivery.cluster.split(".")[1] in fleet.stale_locations)
-    return bool(fleet.imported_at is None or not fleet.version or fleet.unverified or unconfirmed)
+    return bool(fleet.imported_at is None or not fleet.version or fleet.unverified)
 
 
 def heirs_of(cluster: str, bundle: str, refs: Collection[Ref]) -> dict[Ref, tuple[int, str]]:

@@ -4,7 +4,6 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Any, NamedTuple
 
 from django.db import connection, transaction
@@ -131,7 +130,7 @@ def align(bundle_id: int, published: Published, *, by_operator: bool = False) ->
         )
         for some in _batches(bundle, returned):
             some.restart(leaving_since=None, hold="", check_at=None, applied=None, begun=None, **start)
-        _leave(bundle, left, published, by_operator)
+        _leave(bundle, left, by_operator)
         for name in replaced:
             _renew(bundle, name, published.uids[name])
         advance(bundle.pk)
@@ -147,26 +146,12 @@ def _differences(bundle: Bundle, published: Published) -> tuple[set[str], set[st
     return picked - staying - leaving, picked & leaving, staying - picked, replaced
 
 
-def _leave(bundle: Bundle, left: set[str], published: Published, by_operator: bool) -> None:
-    settings, now = config.current(), timezone.now()
-    relabelled = set()
-    if bundle.selector and left and not by_operator:
-        relabelled = left & published.pick(Target(tuple(bundle.scopes), "", bundle.project))
+def _leave(bundle: Bundle, left: set[str], by_operator: bool) -> None:
     # Argo CD keeps a deleted scope's Applications, so what lies beneath them does not go by itself either.
     hold = _deleted_scope(bundle, left) if left and not (by_operator or bundle.managed_by) else ""
-    for some in _batches(bundle, left - relabelled):
-        some.restart(Priority.REVOCATION if bundle.managed_by else Priority.CHANGE, leaving_since=now, hold=hold)
-    if not relabelled:
-        return
-    # Labels are published as Google reports them, so these removals have not yet met a grace period or a limit.
-    total = bundle.deliveries.count()
-    going = len(relabelled) + bundle.deliveries.filter(leaving_since__isnull=False).count()
-    too_many = going > max(3, total * settings.prune_limit_percent / 100) or going == total
-    hold = f"a change of labels takes {going:,} of {total:,} clusters out of the bundle" if too_many else ""
-    due_at = now + timedelta(seconds=settings.prune_grace_seconds)
-    reason = "Its labels no longer match. Removal starts after the grace period."
-    for some in _batches(bundle, relabelled):
-        some.restart(leaving_since=now, hold=hold, state=State.WAITING, reason=reason, due_at=due_at)
+    priority = Priority.REVOCATION if bundle.managed_by else Priority.CHANGE
+    for some in _batches(bundle, left):
+        some.restart(priority, leaving_since=timezone.now(), hold=hold)
 
 
 def _deleted_scope(bundle: Bundle, left: set[str]) -> str:
@@ -182,7 +167,6 @@ def _renew(bundle: Bundle, cluster: str, uid: str) -> None:
     Discovery.objects.filter(cluster=cluster).delete()
     recreated = delivery.exclude(cluster_uid="").exclude(state=State.QUEUED)
     Item.objects.filter(delivery__in=recreated).update(hash="")
-    # One that is leaving keeps its grace period: a new membership often gets its labels a moment later.
     recreated.filter(leaving_since=None).restart(check_at=None)
     delivery.update(cluster_uid=uid)
 

@@ -1,0 +1,86 @@
+"""A fleet as Argo CD's generators see it: the plugin's rows and the cluster Secrets."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from sync.core.plan import Obj
+from sync.core.secrets import data_text
+from sync.core.topology import Cluster
+
+
+class ClusterSecret(NamedTuple):
+    name: str
+    server: str
+    labels: Mapping[str, str]
+    annotations: Mapping[str, str] = {}
+    project: str = ""
+
+
+class Member(NamedTuple):
+    """A cluster of the fleet, or a cluster Secret of somebody else's, which has no `cluster`."""
+
+    cluster: Cluster | None = None
+    scopes: frozenset[str] = frozenset()
+    secret: ClusterSecret | None = None
+    # Whether fleetui writes that Secret.
+    owned: bool = True
+
+
+ABSENT = Member()
+
+
+@dataclass(frozen=True)
+class View:
+    """Edits lie over `members`, so that trying a change costs only as much as it touches."""
+
+    project: str
+    members: Mapping[str, Member]
+    # Each scope that the generator knows, with the error that it answers, or "".
+    scopes: Mapping[str, str]
+    edits: Mapping[str, Member] = field(default_factory=dict)
+    # For what is derived from `members` alone. Edited views share it.
+    memo: dict[Hashable, Any] = field(default_factory=dict, compare=False)
+
+    def member(self, name: str) -> Member:
+        return self.edits.get(name) or self.members.get(name, ABSENT)
+
+    def edited(self, members: Mapping[str, Member]) -> "View":
+        return View(self.project, self.members, self.scopes, {**self.edits, **members}, self.memo)
+
+    def answering(self, scopes: Mapping[str, str]) -> "View":
+        return replace(self, scopes={**self.scopes, **scopes})
+
+    def only(self, names: Iterable[str]) -> "View":
+        return View(self.project, {name: self.member(name) for name in names}, self.scopes)
+
+    def error_of(self, scope: str) -> str:
+        return self.scopes.get(scope, f"Fleet {self.project} has no scope {scope}.") if scope else ""
+
+    @cached_property
+    def everyone(self) -> Mapping[str, Member]:
+        return {**self.members, **self.edits} if self.edits else self.members
+
+    @cached_property
+    def by_scope(self) -> Mapping[str, list[str]]:
+        index = defaultdict(list)
+        for name, member in self.everyone.items():
+            for scope in member.scopes:
+                index[scope].append(name)
+        return index
+
+    @cached_property
+    def by_label(self) -> Mapping[tuple[str, str], list[str]]:
+        index = defaultdict(list)
+        for name, member in self.everyone.items():
+            for label in member.secret.labels.items() if member.secret else ():
+                index[label].append(name)
+        return index
+
+
+def read_secret(secret: Obj) -> ClusterSecret:
+    name, server, project = (data_text(secret, key) for key in ("name", "server", "project"))
+    metadata = secret["metadata"]
+    return ClusterSecret(name, server, metadata.get("labels", {}), metadata.get("annotations", {}), project)

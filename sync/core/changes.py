@@ -1,0 +1,161 @@
+"""The differences between what is published and what a poll says, and what each does to Argo CD's view."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
+
+from sync.core.appsets.view import ABSENT, ClusterSecret, Member, View, read_secret
+from sync.core.hub import HubSecrets
+from sync.core.poll import Poll
+from sync.core.removals import Change, ChangeKind, Key
+from sync.core.secrets import LABEL_PREFIX, PREFIXES, SCOPE_PREFIX, is_valid_label, secret_labels
+from sync.core.topology import Cluster, Pair, Topology, differing
+
+# The data keys of a Secret that a set can read. A repair names them beside the labels.
+DATA_KEYS = ("name", "server")
+
+
+def absences(published: Topology, poll: Poll) -> Iterator[Change]:
+    """What is published and missing from the poll, whether or not the poll proves that."""
+    clusters = published.clusters.keys() - poll.clusters.keys()
+    scopes = published.scopes.keys() - poll.scopes.keys()
+    # A missing cluster's or scope's bindings go with it. Alone and first, they would take its workloads down.
+    dependent: defaultdict[str, list[Pair]] = defaultdict(list)
+    if clusters or scopes:
+        for pair in sorted(pair for pair in published.bindings if pair[0] in clusters or pair[1] in scopes):
+            dependent[pair[0]].append(pair)
+            dependent[pair[1]].append(pair)
+    for name in clusters:
+        yield Change(Key(ChangeKind.MEMBERSHIP, cluster=name), bindings=tuple(dependent[name]))
+    for name in scopes:
+        yield Change(Key(ChangeKind.SCOPE, scope=name), bindings=tuple(dependent[name]))
+    for pair in published.bindings.keys() - poll.bindings.keys():
+        if pair[0] not in clusters and pair[1] not in scopes:
+            yield Change(Key(ChangeKind.BINDING, *pair), bindings=(pair,))
+
+
+def updates(published: Topology, grown: Topology) -> Iterator[Change]:
+    """What `grown` adds or alters. A new cluster's labels and bindings come with it."""
+    for name in differing(published.clusters, grown.clusters):
+        old, new = published.clusters.get(name), grown.clusters[name]
+        if old is None:
+            yield Change(Key(ChangeKind.NEW_MEMBERSHIP, name))
+            continue
+        if old.server != new.server and old.uid and old.uid != new.uid:
+            yield Change(Key(ChangeKind.SERVER, name), old.server, new.server)
+        for label in differing(old.labels, new.labels):
+            yield Change(Key(ChangeKind.LABEL, name, label=label), old.labels.get(label), new.labels.get(label))
+    for cluster, scope in grown.bindings.keys() - published.bindings.keys():
+        if cluster in published.clusters:
+            yield Change(Key(ChangeKind.NEW_BINDING, cluster, scope))
+
+
+def drift(published: Topology, hub: HubSecrets, clusters: Set[str]) -> Iterator[Change]:
+    """A repair for each field of these clusters' Secrets that differs from what is published."""
+    if not (names := clusters & hub.ours.keys() & published.clusters.keys()):
+        return
+    scopes = published.scopes_by_cluster()
+    for name in names:
+        live = _fields(read_secret(hub.ours[name]))
+        due = _fields(_own_secret(published.clusters[name], scopes[name]))
+        for field in differing(live, due):
+            yield Change(Key(ChangeKind.REPAIR, name, label=field), live.get(field), due.get(field))
+
+
+def secret_field(change: Change) -> tuple[str, str]:
+    """The cluster, and the field of its Secret that the change sets."""
+    kind, cluster, scope, label = change.key
+    if kind == ChangeKind.SERVER:
+        return cluster, "server"
+    return cluster, label if kind == ChangeKind.REPAIR else LABEL_PREFIX + label if label else SCOPE_PREFIX + scope
+
+
+def _fields(secret: ClusterSecret) -> dict[str, str]:
+    labels = {key: value for key, value in secret.labels.items() if key.startswith(PREFIXES)}
+    return labels | {"name": secret.name, "server": secret.server}
+
+
+def _own_secret(cluster: Cluster, scopes: Iterable[str]) -> ClusterSecret:
+    return ClusterSecret(cluster.name, cluster.server, secret_labels(cluster, scopes))
+
+
+def member_of(cluster: Cluster, scopes: Iterable[str]) -> Member:
+    """With the Secret that fleetui would write for it."""
+    return Member(cluster, frozenset(scopes), _own_secret(cluster, scopes))
+
+
+def view_of(project: str, published: Topology, hub: HubSecrets) -> View:
+    members = {}
+    others = dict(hub.others)
+    for name, scopes in published.scopes_by_cluster().items():
+        cluster, rival = published.clusters[name], hub.rivals.get(name)
+        if live := hub.ours.get(name):
+            members[name] = Member(cluster, frozenset(scopes), read_secret(live))
+        elif rival:
+            theirs = others.pop(rival["metadata"]["name"], None)
+            members[name] = Member(cluster, frozenset(scopes), read_secret(theirs) if theirs else None, owned=False)
+        else:
+            members[name] = member_of(cluster, scopes)
+    members |= {f"Secret/{name}": Member(secret=read_secret(secret), owned=False) for name, secret in others.items()}
+    errors = {name: "It needs approval." if scope.unconfirmed else "" for name, scope in published.scopes.items()}
+    return View(project, members, errors)
+
+
+def applied(view: View, changes: Collection[Change], arrivals: Mapping[str, Member]) -> View:
+    """The view after these changes. `arrivals` has each new cluster."""
+    members: dict[str, Member] = {}
+    for change in changes:
+        if change.key.kind == ChangeKind.NEW_MEMBERSHIP:
+            members[change.key.cluster] = arrivals[change.key.cluster]
+        elif change.key.kind != ChangeKind.ANSWER:
+            for name in change.clusters:
+                members[name] = _changed(members.get(name) or view.member(name), change)
+    errors = {ChangeKind.SCOPE.value: "It was deleted.", ChangeKind.ANSWER.value: ""}
+    answers = {change.key.scope: errors[change.key.kind] for change in changes if change.key.kind in errors}
+    edited = view.edited(members)
+    return edited.answering(answers) if answers else edited
+
+
+def _changed(member: Member, change: Change) -> Member:
+    kind, _, scope, label = change.key
+    if not member.cluster:
+        return member
+    if kind == ChangeKind.MEMBERSHIP:
+        return ABSENT if member.owned else Member(secret=member.secret, owned=False)
+    cluster, scopes, value = member.cluster, member.scopes, change.new
+    if kind in (ChangeKind.BINDING, ChangeKind.SCOPE):
+        scopes -= {scope}
+    elif kind == ChangeKind.NEW_BINDING:
+        scopes, value = scopes | {scope}, "true" if is_valid_label(scope, "true") else None
+    elif kind == ChangeKind.SERVER:
+        cluster = cluster._replace(server=value or "")
+    elif kind == ChangeKind.LABEL:
+        cluster = cluster._replace(labels=_with(cluster.labels, label, value))
+        value = value if is_valid_label(label, value or "") else None
+    secret, (_, field) = member.secret, secret_field(change)
+    if secret and member.owned:
+        fields = _with(secret.labels, field, value)
+        secret = secret._replace(**{field: value or ""}) if field in DATA_KEYS else secret._replace(labels=fields)  # type: ignore[arg-type]
+    return Member(cluster, scopes, secret, member.owned)
+
+
+def _with(labels: Mapping[str, str], key: str, value: str | None) -> dict[str, str]:
+    return {k: v for k, v in labels.items() if k != key} | ({} if value is None else {key: value})
+
+
+def withheld(grown: Topology, published: Topology, changes: Collection[Change]) -> Topology:
+    """`grown` as it is without these updates."""
+    if not changes:
+        return grown
+    clusters, scopes, bindings = dict(grown.clusters), dict(grown.scopes), dict(grown.bindings)
+    for (kind, name, scope, label), old, _, _ in changes:
+        if kind == ChangeKind.LABEL:
+            clusters[name] = clusters[name]._replace(labels=_with(clusters[name].labels, label, old))
+        elif kind == ChangeKind.SERVER:
+            clusters[name] = published.clusters[name]._replace(labels=clusters[name].labels)
+        elif kind == ChangeKind.NEW_BINDING:
+            bindings.pop((name, scope), None)
+        elif kind == ChangeKind.NEW_MEMBERSHIP:
+            del clusters[name]
+        elif kind == ChangeKind.ANSWER:
+            scopes[scope] = scopes[scope]._replace(unconfirmed=True)
+    return Topology(clusters, scopes, {pair: ids for pair, ids in bindings.items() if pair[0] in clusters})

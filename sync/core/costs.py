@@ -1,0 +1,152 @@
+"""What changes cost, in Argo CD and in whatever else follows the fleet, and so which of them may go at once."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from math import ceil
+from typing import NamedTuple
+
+from sync.core import pools
+from sync.core.appsets.index import ArgoIndex
+from sync.core.appsets.view import Member, View
+from sync.core.changes import DATA_KEYS, applied
+from sync.core.effects import Fate, effects
+from sync.core.removals import Change, ChangeKind, Cost, Gap, Key, covers, severities
+
+_UNCERTAIN = {Fate.WORKLOADS_DELETED: Fate.MAYBE_WORKLOADS_DELETED, Fate.WORKLOADS_LEFT: Fate.MAYBE_WORKLOADS_LEFT}
+
+
+class Dependent(NamedTuple):
+    """Something besides Argo CD that is on the clusters which it selects, and leaves those that it no longer does."""
+
+    name: str
+    clusters: int
+    selects: Callable[[Member], bool]
+
+
+@dataclass(frozen=True)
+class Estimator:
+    view: View
+    # Each cluster that is new in this poll.
+    arrivals: Mapping[str, Member]
+    # None when the sets are unknown.
+    argo: ArgoIndex | None
+    gap: Gap = Gap.NONE
+    dependents: Sequence[Dependent] = field(default_factory=list)
+
+    def cost(self, changes: Collection[Change], given: Collection[Change] = ()) -> Cost:
+        """Of these changes together, once those that are `given` have been made."""
+        before = applied(self.view, given, self.arrivals) if given else self.view
+        after = applied(before, changes, self.arrivals)
+        # What a deleted scope leaves behind stays until an operator decides.
+        leaving = {name for change in changes if change.key.kind != ChangeKind.SCOPE for name in change.clusters}
+        pairs = [(before.member(name), after.member(name)) for name in leaving] if self.dependents else []
+        left = [
+            each
+            for each in self.dependents
+            if any(old.cluster and new.cluster and each.selects(old) and not each.selects(new) for old, new in pairs)
+        ]
+        bundles = tuple(sorted(each.name for each in left))
+        sizes = {pools.of_bundle(each.name): (each.clusters, 1) for each in left}
+        if not self.argo:
+            return Cost(None, None, bundles, self.gap, sizes)
+        effect = effects(before, after, self.argo)
+        if effect.too_large:
+            return Cost(None, None, bundles, Gap.TOO_LARGE, sizes)
+        for name, clusters in effect.reach.items():
+            total = len(self.argo.applications[name])
+            sizes[pools.of_set(name)] = (total, ceil(total / max(clusters, 1)))
+        losses = tuple(effect.losses) if self.argo.knows_applications else None
+        return Cost(tuple(sorted(effect.losing)), losses, bundles, self.gap, sizes)
+
+    def loses(self, changes: Collection[Change], given: Collection[Change] = ()) -> bool:
+        cost = self.cost(changes, given)
+        if cost.bundles or cost.lost or cost.gap == Gap.TOO_LARGE:
+            return True
+        kinds = {change.key.kind for change in changes}
+        if cost.gap == Gap.FAILED:
+            return kinds != {ChangeKind.NEW_MEMBERSHIP}
+        if cost.applications is None and cost.sets:
+            return kinds != {ChangeKind.ANSWER}
+        # Sets that cannot be read may select on any label. Holding additions too would stop the fleet from growing.
+        unread = cost.sets is None or cost.gap == Gap.OTHER_NAMESPACE
+        return unread and any(change.old is not None and change.key.label not in DATA_KEYS for change in changes)
+
+    def after(self, changes: Collection[Change]) -> "Estimator":
+        if not changes:
+            return self
+        view = applied(self.view, changes, self.arrivals)
+        return replace(self, view=View(view.project, view.everyone, view.scopes))
+
+    def lossy_updates(self, updates: Sequence[Change]) -> list[Change]:
+        """Those that must wait. The others lose nothing, alone or together."""
+        if not updates or not self.loses(updates):
+            return []
+        lossy = [change for own in _by_cluster(updates).values() for change in self._lossy_of_one_cluster(own)]
+        waiting = set(lossy)
+        rest = [change for change in updates if change not in waiting]
+        return list(updates) if rest and self.loses(rest) else lossy
+
+    def _lossy_of_one_cluster(self, changes: list[Change]) -> list[Change]:
+        if not self.loses(changes):
+            return []
+        accepted: list[Change] = []
+        waiting = sorted(changes, key=lambda change: change.key)
+        # One change can make another harmless, as when a set selects on either of two labels.
+        while len(waiting) > 1 and (found := next((c for c in waiting if not self.loses([c], accepted)), None)):
+            accepted.append(found)
+            waiting.remove(found)
+        return waiting
+
+    def lossy_answers(self, answers: Sequence[Change]) -> list[Change]:
+        if not answers or not self.loses(answers):
+            return []
+        return [each for each in answers if self.loses([each], [other for other in answers if other != each])]
+
+    def costs(self, changes: Sequence[Change]) -> dict[Key, Cost]:
+        """Each change's own cost, with what it may lose together with the others on its clusters."""
+        answers = [change for change in changes if change.key.kind == ChangeKind.ANSWER]
+        # A set that asks for several scopes stands still until the last of them answers.
+        costs = {each.key: self.cost([each], [other for other in answers if other != each]) for each in answers}
+        others = [change for change in changes if change.key.kind != ChangeKind.ANSWER]
+        costs |= {change.key: self.cost([change]) for change in others}
+        for cluster, own in _by_cluster(others).items():
+            if len(own) > 1 and all(change.key.kind != ChangeKind.MEMBERSHIP for change in own):
+                self._share_joint_losses(cluster, own, costs)
+        return costs
+
+    def _share_joint_losses(self, cluster: str, changes: list[Change], costs: dict[Key, Cost]) -> None:
+        joint = self.cost([_narrowed(change, cluster) for change in changes])
+        listed = {loss.application for change in changes for loss in costs[change.key].lost}
+        further = [x._replace(fate=_UNCERTAIN.get(x.fate, x.fate)) for x in joint.lost if x.application not in listed]
+        for change in changes:
+            cost = costs[change.key]
+            bundles = set(joint.bundles).difference(*(costs[each.key].bundles for each in changes))
+            if further or bundles:
+                names = {loss.application for loss in further}
+                kept = (loss for loss in cost.applications or () if loss.application not in names)
+                costs[change.key] = cost._replace(
+                    applications=None if cost.applications is None else tuple(sorted({*kept, *further})),
+                    bundles=tuple(sorted({*cost.bundles, *bundles})),
+                    pools={**joint.pools, **cost.pools},
+                )
+
+    def is_foreseen(self, changes: Collection[Change], costs: Iterable[Cost]) -> bool:
+        """Whether making these changes at once loses nothing beyond their separate costs."""
+        foreseen: dict[str, int] = {}
+        for cost in costs:
+            foreseen |= {key: max(rank, foreseen.get(key, 0)) for key, rank in severities(cost.lost).items()}
+        joint = self.cost(changes)
+        return joint.gap != Gap.TOO_LARGE and covers(foreseen, severities(joint.lost))
+
+
+def _by_cluster(changes: Iterable[Change]) -> dict[str, list[Change]]:
+    grouped = defaultdict(list)
+    for change in changes:
+        for cluster in change.clusters:
+            grouped[cluster].append(change)
+    return grouped
+
+
+def _narrowed(change: Change, cluster: str) -> Change:
+    return change._replace(bindings=tuple(pair for pair in change.bindings if pair[0] == cluster))

@@ -1,0 +1,91 @@
+"""Removals and their costs, as an operator would say them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+from sync.core.effects import Fate, Loss
+from sync.core.modes import Controls, Mode
+from sync.core.removals import Change, ChangeKind, Gap, Removal, State, state_of
+from sync.core.wording import counted, some
+
+_OUTCOMES = {
+    Fate.WORKLOADS_DELETED: "deletes {} with {} workloads",
+    Fate.MAYBE_WORKLOADS_DELETED: "may delete {} with {} workloads",
+    Fate.WORKLOADS_LEFT: "deletes {} and leaves {} workloads running",
+    Fate.MAYBE_WORKLOADS_LEFT: "may delete {} and leave {} workloads running",
+    Fate.UNLESS_POLICY: "may delete {} if Argo CD overrides {} set's policy",
+    Fate.STRANDED: "leaves {} without updates",
+}
+_CAUSES = {
+    ChangeKind.MEMBERSHIP: "removing {clusters}",
+    ChangeKind.SCOPE: "deleting scope {scope}",
+    ChangeKind.BINDING: "unbinding {clusters} from {scope}",
+    ChangeKind.ANSWER: "answering for scope {scope}",
+    ChangeKind.LABEL: "{label}: {old} to {new} on {clusters}",
+    ChangeKind.NEW_BINDING: "binding {clusters} to {scope}",
+    ChangeKind.NEW_MEMBERSHIP: "registering {clusters}",
+    ChangeKind.SERVER: "a new address for {clusters}",
+    ChangeKind.REPAIR: "repairing {label} in the Secret of {clusters}",
+}
+
+
+def cause(change: Change, clusters: int = 1) -> str:
+    kind, cluster, scope, label = change.key
+    old, new = ("unset" if value is None else value or '""' for value in (change.old, change.new))
+    subject = cluster if clusters == 1 else counted(clusters, "cluster")
+    return _CAUSES[ChangeKind(kind)].format(clusters=subject, scope=scope, label=label, old=old, new=new)
+
+
+def worst_fates(losses: Iterable[Loss]) -> Counter[Fate]:
+    """Distinct Applications, each counted by its worst fate."""
+    by_fate = defaultdict(set)
+    for application, _, _, fate in losses:
+        by_fate[fate].add(application)
+    counts: Counter[Fate] = Counter()
+    seen: set[str] = set()
+    for fate in Fate:
+        counts[fate] = len(by_fate[fate] - seen)
+        seen |= by_fate[fate]
+    return counts
+
+
+def summary(removals: Sequence[Removal]) -> str:
+    """Of removals that have one cause, such as "env: prod to production on 56 clusters deletes 56 Applications…"."""
+    fates = worst_fates(loss for removal in removals for loss in removal.cost.applications or ())
+    parts = [
+        _OUTCOMES[fate].format(counted(count, "Application"), "its" if count == 1 else "their")
+        for fate, count in fates.items()
+        if count
+    ]
+    if any(removal.cost.gap for removal in removals):
+        parts.append(f"may delete {'other ' if parts else ''}Applications that fleetui cannot see")
+    if bundles := sorted({name for removal in removals for name in removal.cost.bundles}):
+        parts.append(f"removes bundle{'s' * (len(bundles) > 1)} {some(bundles)}")
+    return f"{cause(removals[0].change, len(removals))} {'; '.join(parts) or 'deletes no Application'}"
+
+
+def summaries(removals: Iterable[Removal]) -> list[str]:
+    """One for each cause, the largest first."""
+    groups = defaultdict(list)
+    for removal in removals:
+        (kind, _, scope, label), old, new, _ = removal.change
+        groups[kind, scope, label, *((old, new) if kind == ChangeKind.LABEL else ())].append(removal)
+    ordered = sorted(groups.values(), key=lambda group: (-len(group), min(item.key for item in group)))
+    return [summary(group) for group in ordered]
+
+
+def why(removal: Removal, controls: Controls) -> str:
+    """Why it is in its state."""
+    state = state_of(removal, controls)
+    if state is State.HELD:
+        return removal.reason if removal.hold else "In no-prune mode every removal needs approval."
+    if state is State.BLOCKED:
+        protected = controls.protected & removal.change.clusters
+        return f"{min(protected)} is protected." if protected else "Removals are frozen."
+    if removal.cost.gap == Gap.FAILED and "unknown" not in removal.approved:
+        return "It waits until Argo CD's objects can be read, to check that it costs no more than was approved."
+    if controls.mode is Mode.OBSERVE:
+        return "In observe mode it stays for as long as its Secret shows it."
+    if not removal.polls:
+        return "The last poll did not prove it."
+    return "It goes after two complete polls, the grace period, and Google's direct confirmation."

@@ -1,0 +1,123 @@
+"""The stage of a pass that sorts a poll's changes into those that go at once and those that the guard keeps."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from django.conf import settings as django_settings
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from sync.clients.fleet import fleet_api
+from sync.config import Config
+from sync.core import guard, publish
+from sync.core.appsets.index import ArgoIndex
+from sync.core.changes import view_of
+from sync.core.costs import Dependent, Estimator
+from sync.core.hub import HubSecrets, recover, sort_secrets, unverifiable
+from sync.core.plan import Obj
+from sync.core.poll import Poll
+from sync.core.proposal import Proposal, Triage, is_news, propose, triage
+from sync.core.removals import Gap, Key, Policy, Removal, may_go
+from sync.core.secret_plan import out_of_step
+from sync.core.topology import Topology
+from sync.models.fleet import Installation
+from sync.workflows import inquiries, survey
+from sync.workflows.state import ArgoReading, State
+
+# Removals that only wait are judged anew as often as takes this share of the time.
+_REREADING_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Decision:
+    now: datetime
+    policy: Policy
+    hub: HubSecrets
+    # The clusters whose Secret is not as published.
+    out_of_step: set[str]
+    # The clusters whose scopes are still unknown.
+    unverified: frozenset[str]
+    proposal: Proposal
+    triage: Triage
+    # The triage's removals, with their holds.
+    removals: dict[Key, Removal]
+    reading: ArgoReading
+    # Set when all of Argo CD's objects were read.
+    argo: survey.ArgoObjects | None
+
+
+def decide(
+    state: State, poll: Poll, secrets: list[Obj], settings: Config, *, forced: bool, report: Callable[[str], None]
+) -> Decision:
+    now = timezone.now()
+    policy = Policy(timedelta(seconds=settings.prune_grace_seconds), settings.prune_limit_percent)
+    hub = sort_secrets(secrets, state.project)
+    stray = out_of_step(state.published, hub)
+    known = recover(state.published, hub, stray, poll, restored=not state.version)
+    unverified = state.unverified | unverifiable(state.published, hub, imported=bool(state.imported_at))
+    verified: set[str] = set()
+    if unverified and not poll.doubt:
+        report("Verifying the scopes of existing Secrets")
+        verified = inquiries.verify(fleet_api(settings), poll, unverified, known, hub)
+        unverified -= verified
+    grown = publish.grow(
+        known, poll, hub, unverified=unverified, answered=state.verdicts, imported_at=state.imported_at
+    )
+    known = _with_verified_bindings(known, grown, verified)
+    stray |= verified
+    proposal = propose(known, grown, poll, hub, stray, state.removals, state.verdicts)
+
+    reading, argo, estimator, started = state.reading, None, None, time.monotonic()
+    if _must_read_argo(state, proposal, poll, policy, now, forced=forced):
+        report("Working out the effect on Argo CD")
+        found, estimator = _read_argo(proposal, hub, state.project)
+        argo = found if found.applications is not None else None
+    sorted_out = triage(proposal, poll, state.removals, estimator, now)
+    if estimator:
+        pause = 0 if found.gap is Gap.FAILED else (time.monotonic() - started) / _REREADING_SHARE
+        reading = ArgoReading(found.read_at, list(found.namespaces), found.error, now + timedelta(seconds=pause))
+    removals = guard.judge(known, sorted_out.removals, state.recent_removals, policy, now)
+    return Decision(now, policy, hub, stray, unverified, proposal, sorted_out, removals, reading, argo)
+
+
+def _with_verified_bindings(known: Topology, grown: Topology, verified: set[str]) -> Topology:
+    """These were answered before fleetui knew them, so they are no change, and must never be kept back."""
+    if not (names := verified & known.clusters.keys()):
+        return known
+    found = {pair: ids for pair, ids in grown.bindings.items() if pair[0] in names}
+    # A scope that is known only through them still has to be judged before it answers.
+    scopes = {name: grown.scopes[name]._replace(unconfirmed=True) for _, name in found if name not in known.scopes}
+    return Topology(known.clusters, {**known.scopes, **scopes}, {**known.bindings, **found})
+
+
+def _must_read_argo(
+    state: State, proposal: Proposal, poll: Poll, policy: Policy, now: datetime, *, forced: bool
+) -> bool:
+    if is_news(proposal, poll, state.removals, now):
+        return True
+    if not state.removals:
+        return False
+    if forced or not state.reading.argo_due_at or state.reading.argo_due_at <= now:
+        return True
+    controls = Installation.get().controls()
+    standing = triage(proposal, poll, state.removals, None, now).removals
+    judged = guard.judge(proposal.known, standing, state.recent_removals, policy, now)
+    return any(may_go(removal, controls, policy, now) for removal in judged.values())
+
+
+def _read_argo(proposal: Proposal, hub: HubSecrets, project: str) -> tuple[survey.ArgoObjects, Estimator]:
+    found = survey.read_sets()
+    dependents: list[Dependent] = [each for path in django_settings.FLEET_DEPENDENTS for each in import_string(path)()]
+    view = view_of(project, proposal.known, hub)
+    estimator = Estimator(view, proposal.arrivals(), _index(found), found.gap, dependents)
+    # Applications can be many, and most changes make no set drop one.
+    cost = estimator.cost([*proposal.updates, *proposal.first_answers(())])
+    if proposal.removals or cost.sets or cost.bundles or cost.gap:
+        found = survey.with_applications(found)
+    return found, replace(estimator, argo=_index(found), gap=found.gap)
+
+
+def _index(found: survey.ArgoObjects) -> ArgoIndex | None:
+    return None if found.sets is None else ArgoIndex(found.sets, found.applications)
