@@ -15,6 +15,10 @@ argocdNamespace: argocd
 # full, no-prune (every removal needs approval) or observe (no writes, and no right to write).
 mode: full
 
+# A ClusterRole to list ApplicationSets and Applications in every namespace, and to refresh the sets.
+# Without it, a set outside Argo CD's namespace is not guarded.
+allNamespaces: true
+
 # Namespaces whose Secrets bundles may read. Argo CD's by default.
 sourceNamespaces: []
 

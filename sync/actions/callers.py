@@ -13,25 +13,26 @@ from sync.tasks import schedule
 _NOTE_EVERY_SECONDS = 600
 _MAX_REMEMBERED = 10_000
 
-_noted: dict[tuple[str, str, str, bool], float] = {}
+_noted: dict[tuple[str, Question, bool], float] = {}
 
 
 def note_caller(application_set: str, question: Question, user_agent: str) -> None:
     from_argo = user_agent.startswith("argocd-applicationset")
-    key = (application_set, question.project, question.scope, from_argo)
+    key = (application_set, question, from_argo)
     if _noted.get(key, 0) > time.time() or not 0 < len(application_set) <= 253 or not application_set.isprintable():
         return
     if len(_noted) >= _MAX_REMEMBERED:
         _noted.clear()
     _noted[key] = time.time() + _NOTE_EVERY_SECONDS
     now = timezone.now()
+    facts = {name: True for name, holds in (("from_argo", from_argo), ("details", question.details)) if holds}
     with suppress(DatabaseError):  # the answer matters more than the note
         _, created = Caller.objects.update_or_create(
             application_set=application_set,
             project=question.project,
             scope=question.scope,
-            defaults={"last_seen": now} | ({"from_argo": True} if from_argo else {}),
-            create_defaults={"first_seen": now, "last_seen": now, "from_argo": from_argo},
+            defaults={"last_seen": now, **facts},
+            create_defaults={"first_seen": now, "last_seen": now, **facts},
         )
         if created:
             schedule.hasten(schedule.SURVEY)

@@ -1,5 +1,7 @@
 """Reading Argo CD's ApplicationSets and Applications."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -73,6 +75,17 @@ def read_set(obj: Obj, argo_namespace: str) -> ApplicationSet:
     with suppress(*_UNREADABLE):
         return ApplicationSet(name, trimmed(obj["spec"]))
     return ApplicationSet(name)
+
+
+def guessed_sets(calls: Iterable[tuple[str, str, str, bool]]) -> list[ApplicationSet]:
+    """For sets that are known only from their calls: each call's set, project, scope and whether it had details."""
+    plugins = defaultdict(list)
+    for name, project, scope, details in calls:
+        parameters = {"fleetProjectNumber": project, "scopeId": scope, "details": details}
+        plugins[name].append({"plugin": {"input": {"parameters": parameters}}})
+    # Its Applications may depend on anything in a row.
+    unknown = {"goTemplate": True, "template": {"metadata": {"name": "{{ toJson . }}"}}}
+    return [ApplicationSet(name, {"generators": each, **unknown}) for name, each in sorted(plugins.items())]
 
 
 def read_application(obj: Obj, argo_namespace: str) -> Application:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from math import ceil
 from typing import NamedTuple
 
@@ -32,7 +32,9 @@ class Estimator:
     # None when the sets are unknown.
     argo: ArgoIndex | None
     gap: Gap = Gap.NONE
-    dependents: Sequence[Dependent] = field(default_factory=list)
+    dependents: Sequence[Dependent] = ()
+    # The sets whose Applications are unknown, as they are in a namespace that cannot be read.
+    unseen: frozenset[str] = frozenset()
 
     def cost(self, changes: Collection[Change], given: Collection[Change] = ()) -> Cost:
         """Of these changes together, once those that are `given` have been made."""
@@ -57,7 +59,8 @@ class Estimator:
             total = len(self.argo.applications[name])
             sizes[pools.of_set(name)] = (total, ceil(total / max(clusters, 1)))
         losses = tuple(effect.losses) if self.argo.knows_applications else None
-        return Cost(tuple(sorted(effect.losing)), losses, bundles, self.gap, sizes)
+        gap = self.gap or (Gap.OTHER_NAMESPACE if effect.losing & self.unseen else Gap.NONE)
+        return Cost(tuple(sorted(effect.losing)), losses, bundles, gap, sizes)
 
     def loses(self, changes: Collection[Change], given: Collection[Change] = ()) -> bool:
         cost = self.cost(changes, given)
@@ -66,10 +69,10 @@ class Estimator:
         kinds = {change.key.kind for change in changes}
         if cost.gap == Gap.FAILED:
             return kinds != {ChangeKind.NEW_MEMBERSHIP}
-        if cost.applications is None and cost.sets:
+        if cost.applications is None and set(cost.sets or ()) - self.unseen:
             return kinds != {ChangeKind.ANSWER}
         # Sets that cannot be read may select on any label. Holding additions too would stop the fleet from growing.
-        unread = cost.sets is None or cost.gap == Gap.OTHER_NAMESPACE
+        unread = cost.sets is None or not self.unseen.isdisjoint(cost.sets)
         return unread and any(change.old is not None and change.key.label not in DATA_KEYS for change in changes)
 
     def after(self, changes: Collection[Change]) -> "Estimator":

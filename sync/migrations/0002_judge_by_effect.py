@@ -88,6 +88,7 @@ class Migration(migrations.Migration):
             name="spec",
             field=models.JSONField(default=dict),
         ),
+        migrations.AddField(model_name="caller", name="details", field=models.BooleanField(default=False)),
         migrations.AddField(model_name="caller", name="from_argo", field=models.BooleanField(default=False)),
         migrations.AddField(
             model_name="caller",

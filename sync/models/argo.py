@@ -29,12 +29,15 @@ class Answer(models.Model):
 class Caller(models.Model):
     """An ApplicationSet that has called the generator."""
 
+    CALL = ("application_set", "project", "scope", "details")
+
     application_set = models.TextField()
     project = models.CharField(max_length=20)
     scope = models.TextField(default="")
     first_seen = models.DateTimeField()
     last_seen = models.DateTimeField()
-    # Whether Argo CD itself has called, and not only a script.
+    # Whether it has ever asked for details, and whether Argo CD itself has called, and not only a script.
+    details = models.BooleanField(default=False)
     from_argo = models.BooleanField(default=False)
     # Whether a set of this name has been seen in a namespace that fleetui can read.
     listed = models.BooleanField(default=False)

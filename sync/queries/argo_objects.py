@@ -10,7 +10,7 @@ from django.db.models.functions import Cast
 
 from sync.core.answers import WHOLE_FLEET
 from sync.core.appsets.view import ClusterSecret, Member, View
-from sync.core.argo import ANY, ApplicationSet
+from sync.core.argo import ANY, ApplicationSet, guessed_sets
 from sync.core.changes import member_of
 from sync.core.gateway import cluster_at, servers_of
 from sync.core.secrets import PREFIXES
@@ -31,17 +31,8 @@ class ArgoObjects:
 
 def argo_objects() -> ArgoObjects:
     survey = stored.Survey.objects.first() or stored.Survey()
-    if survey.sets_error:
-        plugins = defaultdict(list)
-        for name, project, scope in stored.Caller.objects.values_list("application_set", "project", "scope"):
-            plugins[name].append(
-                {"plugin": {"input": {"parameters": {"fleetProjectNumber": project, "scopeId": scope}}}}
-            )
-        # Their templates are unknown. Any valid name will do to tell which clusters they get.
-        template = {"metadata": {"name": "{{name}}"}}
-        sets = [ApplicationSet(name, {"generators": each, "template": template}) for name, each in plugins.items()]
-    else:
-        sets = _stored_sets()
+    calls = stored.Caller.objects.values_list(*stored.Caller.CALL)
+    sets = guessed_sets(calls) if survey.sets_error else _stored_sets()
     return ArgoObjects(survey.sets_error, survey.applications_error, sorted(sets, key=lambda item: item.name))
 
 

@@ -45,12 +45,9 @@ class Server(Child):
         return self._http.request("GET", self.url + path, **options)
 
     def generate(self, project: str, scope: str = "", token: str = "", **parameters: Any) -> urllib3.BaseHTTPResponse:
-        """Calls the generator as Argo CD does."""
+        """Calls the generator as Argo CD does, but without its User-Agent, which would pass for a set's call."""
         parameters |= {"fleetProjectNumber": project} | ({"scopeID": scope} if scope else {})
-        headers = {
-            "Authorization": f"Bearer {token or self.environment['FLEETUI_PLUGIN_TOKEN']}",
-            "User-Agent": "argocd-applicationset",
-        }
+        headers = {"Authorization": f"Bearer {token or self.environment['FLEETUI_PLUGIN_TOKEN']}"}
         body = {"applicationSetName": scope or "fleet", "input": {"parameters": parameters}}
         return self._http.request("POST", f"{self.url}/api/v1/getparams.execute", json=body, headers=headers)
 

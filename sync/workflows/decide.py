@@ -110,8 +110,8 @@ def _must_read_argo(
 def _read_argo(proposal: Proposal, hub: HubSecrets, project: str) -> tuple[survey.ArgoObjects, Estimator]:
     found = survey.read_sets()
     dependents: list[Dependent] = [each for path in django_settings.FLEET_DEPENDENTS for each in import_string(path)()]
-    view = view_of(project, proposal.known, hub)
-    estimator = Estimator(view, proposal.arrivals(), _index(found), found.gap, dependents)
+    view, unseen = view_of(project, proposal.known, hub), frozenset(item.name for item in found.unseen)
+    estimator = Estimator(view, proposal.arrivals(), _index(found), found.gap, dependents, unseen)
     # Applications can be many, and most changes make no set drop one.
     cost = estimator.cost([*proposal.updates, *proposal.first_answers(())])
     if proposal.removals or cost.sets or cost.bundles or cost.gap:
@@ -120,4 +120,4 @@ def _read_argo(proposal: Proposal, hub: HubSecrets, project: str) -> tuple[surve
 
 
 def _index(found: survey.ArgoObjects) -> ArgoIndex | None:
-    return None if found.sets is None else ArgoIndex(found.sets, found.applications)
+    return None if found.sets is None else ArgoIndex([*found.sets, *found.unseen], found.applications)

@@ -40,6 +40,8 @@ class ArgoObjects:
     applications: list[argo.Application] | None = None
     gap: Gap = Gap.NONE
     error: str = ""
+    # The sets that are known only from their calls.
+    unseen: Sequence[argo.ApplicationSet] = ()
 
 
 def survey() -> None:
@@ -94,17 +96,14 @@ def _with_unseen_callers(found: ArgoObjects) -> ArgoObjects:
         return found
     callers = stored.Caller.objects.filter(last_seen__gt=found.read_at - _CALLS_COUNT_FOR)
     known = {item.name.rpartition("/")[2] for item in found.sets or ()}
-    if not (
-        unseen := sorted(
-            set(callers.filter(from_argo=True, listed=False).values_list("application_set", flat=True)) - known
-        )
-    ):
+    calls = callers.filter(from_argo=True, listed=False).values_list(*stored.Caller.CALL)
+    if not (unseen := argo.guessed_sets(call for call in calls if call[0] not in known)):
         return found
     error = (
-        f"The generator is called by sets in no namespace that fleetui can read: {some(unseen)}. "
+        f"These sets call the generator from a namespace that fleetui cannot read: {some([x.name for x in unseen])}. "
         "Let it list ApplicationSets and Applications in all namespaces, or set FLEETUI_APPLICATIONSET_NAMESPACES."
     )
-    return replace(found, gap=Gap.OTHER_NAMESPACE, error=error)
+    return replace(found, unseen=unseen, error=error)
 
 
 def _own_namespace() -> str:

@@ -53,13 +53,22 @@ def test_an_unclear_question_is_refused_and_never_means_the_whole_fleet(world):
         assert world.post(body).status_code == 400
 
 
-def test_details_give_every_row_the_same_keys_as_text(world, registered):
+def test_details_carry_only_the_clusters_own_labels(world, registered):
     registered.relabel("a", {"env": "prod"})
     registered.bind("a", "web")
     world.sync()
     first, second = world.ask("pay", details=True).json()["output"]["parameters"]
     assert (first["location"], first["project"], first["scopes"]) == ("us-east1", "123", ["pay", "web"])
-    assert (first["labels"], second["labels"], first.keys()) == ({"env": "prod"}, {"env": ""}, second.keys())
+    assert (first["labels"], second["labels"], first.keys()) == ({"env": "prod"}, {}, second.keys())
+
+
+@pytest.mark.parametrize(
+    "key", ["selector", "labelSelector", "labels", "location", "Regions", "match_labels", "exclude"]
+)
+def test_a_parameter_that_looks_like_a_filter_is_refused_and_any_other_is_allowed(world, registered, key):
+    refused = world.ask(**{key: "env=prod"})
+    assert (refused.status_code, "looks like a filter" in refused.json()["message"]) == (400, True)
+    assert world.ask(team="pay", revision="main", namespace="pay").status_code == 200
 
 
 def test_other_methods_and_large_bodies_are_refused(world, client):

@@ -6,7 +6,7 @@ from sync.core.argo import REFRESH_ANNOTATION
 from sync.core.effects import Fate
 from sync.models.argo import Answer
 from sync.models.fleet import Problem
-from sync.queries.prune import Damage, preview
+from sync.queries.prune import Damage, preview, terminating
 from sync.sandbox import upstream
 from sync.sandbox.argo import RULES, VERSION, cluster_generator, plugin_generator
 from sync.sandbox.kube import manifest
@@ -109,3 +109,10 @@ def test_applications_that_deploy_elsewhere_are_not_counted_as_none(world, regis
     world.hub.call("PATCH", f"{idle_argo.root}/applications/pay-{A}", {"spec": {"destination": destination}})
     registered.remove_cluster("a")
     assert only_removal(world)[1]["pay"] is Fate.WORKLOADS_DELETED
+
+
+def test_an_application_that_is_stuck_in_deletion_is_listed_and_is_no_loss(world, registered, applications, idle_argo):
+    world.hub.call("DELETE", f"{idle_argo.root}/applications/pay-{A}")
+    registered.unbind("a", "pay")
+    assert only_removal(world)[1] == {"by-label": Fate.WORKLOADS_LEFT}
+    assert [each.name for each in terminating()] == [f"pay-{A}"]

@@ -252,7 +252,7 @@ def test_sets_in_other_namespaces_count_where_the_rights_allow(world, labelled, 
 
 
 def test_a_set_that_calls_from_an_unreadable_namespace_makes_the_effect_unknown(world, labelled):
-    body = {"applicationSetName": "elsewhere", "input": {"parameters": {"fleetProjectNumber": "123"}}}
+    body = {"applicationSetName": "elsewhere", "input": {"parameters": {"fleetProjectNumber": "123", "details": True}}}
     world.post(body, user_agent="argocd-applicationset")
     relabel(labelled, PROD)
     world.settle()

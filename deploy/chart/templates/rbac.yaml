@@ -20,7 +20,7 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, list{{ if $writes }}, create, patch, delete{{ end }}]
-  # To show what a removal would delete, and to tell a set at once that its answer changed.
+  # To work out what a change would delete, and to tell a set at once that its answer changed.
   - apiGroups: [argoproj.io]
     resources: [applications]
     verbs: [list]
@@ -48,4 +48,30 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ include "fle
 subjects:
   - {kind: ServiceAccount, name: {{ include "fleetui.name" . }}, namespace: {{ .Release.Namespace | quote }}}
 {{- end }}
+{{- end }}
+{{- if .Values.allNamespaces }}
+{{- $name := printf "%s-%s" (include "fleetui.name" .) .Release.Namespace }}
+---
+# Sets in any namespace can select on fleetui's labels, so the guard has to see them.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels: {{- include "fleetui.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [argoproj.io]
+    resources: [applications]
+    verbs: [list]
+  - apiGroups: [argoproj.io]
+    resources: [applicationsets]
+    verbs: [list{{ if $writes }}, patch{{ end }}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}
+  labels: {{- include "fleetui.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ include "fleetui.name" . }}, namespace: {{ .Release.Namespace | quote }}}
 {{- end }}

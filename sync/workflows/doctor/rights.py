@@ -63,9 +63,10 @@ def _rights(settings: Config) -> Iterator[Right]:
     for source in settings.source_namespaces:
         for verb in ("get",) if source == namespace else ("get", "list"):
             yield Right(verb, "secrets", source, "", "bundles that read a Secret there")
-    yield Right("list", "applications", namespace, _ARGO, "showing what a removal would delete")
-    yield Right("list", "applicationsets", namespace, _ARGO, "showing what a removal would delete")
-    yield Right("patch", "applicationsets", namespace, _ARGO, "telling Argo CD of a change at once")
+    for each in dict.fromkeys([namespace, *settings.applicationset_namespaces]):
+        yield Right("list", "applications", each, _ARGO, "working out what a change would delete")
+        yield Right("list", "applicationsets", each, _ARGO, "working out what a change would delete")
+        yield Right("patch", "applicationsets", each, _ARGO, "telling Argo CD of a change at once")
 
 
 def _is_allowed(hub: Kube, right: Right) -> bool:
