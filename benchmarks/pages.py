@@ -18,10 +18,13 @@ from benchmarks import seed
 from fleetui.admin.site import site
 from fleetui.api import root
 from fleetui.links import iso
+from sync.models.argo import Application, ApplicationSet
 from sync.models.fleet import Fleet
 from sync.models.history import Run
+from sync.queries.prune import preview
 
 SMALL, LARGE = (50, 8), (5_000, 500)
+APPLICATIONS = 50_000
 
 
 class Figures(NamedTuple):
@@ -81,8 +84,15 @@ def run(bench):
     for name, figures in large.items():
         if figures.first_ms > 1.5 * figures.ms + 5:
             bench.row(f"{name}: first after a change", LARGE[0], figures.first_ms, "ms", small[name].first_ms, "at 50")
+    all_held(bench, client, seeded)
+
+
+def all_held(bench, client, seeded):
+    seed.more_applications(seeded, APPLICATIONS)
     seed.hold(seeded, LARGE[0])
-    for path in ("/prune/", "/", "/map/", "/clusters/"):
+    shape = f"{ApplicationSet.objects.count():,} sets, {Application.objects.count():,} Applications"
+    bench.row(f"The preview's query with every cluster held: {shape}", LARGE[0], 1000 * bench.seconds(preview), "ms")
+    for path in ("/prune/", "/prune/?q=prod", "/api/v1/prune", "/", "/map/", "/clusters/"):
         figures = measure(bench, client, path)
         bench.row(f"{path} with every cluster held: {figures.kilobytes} kB", LARGE[0], figures.ms, "ms")
 

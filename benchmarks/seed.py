@@ -73,6 +73,19 @@ def hold(seeded: Seeded, count: int) -> None:
 
 
 @transaction.atomic
+def more_applications(seeded: Seeded, total: int) -> None:
+    """Add sets for the whole fleet until there are at least `total` Applications."""
+    missing = total - Application.objects.count()
+    for name in (f"platform-{number}" for number in range(-(-missing // len(seeded.clusters)))):
+        ApplicationSet.objects.create(name=name, spec=set_spec(name, plugin_generator(seeded.project, "")))
+        Application.objects.bulk_create(
+            Application(name=f"{name}-{cluster}", application_set=name, cluster=cluster, cascades=True)
+            for cluster in seeded.clusters
+        )
+    Survey.objects.update(read_at=timezone.now())
+
+
+@transaction.atomic
 def relabel(seeded: Seeded) -> None:
     """As if env=prod had become env=production on every cluster ten minutes ago."""
     names = Membership.objects.at().filter(labels__env="prod").values_list("name", flat=True)

@@ -23,7 +23,7 @@ Run
   parity       Compare answers with a running fleet-argocd-plugin
 
 Guard removals
-  prune        Preview removals, or approve the held ones
+  prune        Preview removals, approve held ones, or withdraw that
   freeze       Stop all removals (unfreeze resumes them)
   protect      Stop one cluster's removal (unprotect allows it)
   mode         Switch between full, no-prune and observe

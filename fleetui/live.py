@@ -8,6 +8,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 HEADER = "X-Live"
+PIN_HEADER = "X-Live-Pin"
 
 # These differ on every rendering without being news: the masked CSRF token, and ages, which the browser counts on.
 _VOLATILE = re.compile(r'name="csrfmiddlewaretoken" value="[^"]*"|data-ago>[^<]*')
@@ -17,11 +18,16 @@ def is_poll(request: HttpRequest) -> bool:
     return HEADER in request.headers
 
 
-def region(request: HttpRequest, name: str, content: SafeString, busy: bool) -> SafeString:
+def pin(request: HttpRequest) -> str:
+    """The page's `data-pin`: which version of its subject the browser shows, and must go on showing."""
+    return request.headers.get(PIN_HEADER, "")
+
+
+def region(request: HttpRequest, name: str, content: SafeString, busy: bool, paused: bool) -> SafeString:
     digest = hashlib.blake2b(f"{busy}{_VOLATILE.sub('', content)}".encode(), digest_size=8).hexdigest()
     markup = '<live-region id="{}" class="live" data-digest="{}"{}{}>{}</live-region>'
     flag = " data-busy" if busy else ""
-    if is_poll(request) and QueryDict(request.headers[HEADER]).get(name, digest) != digest:
+    if is_poll(request) and not paused and QueryDict(request.headers[HEADER]).get(name, digest) != digest:
         _changed(request).append(format_html(markup, name, digest, flag, SafeString(' hx-swap-oob="true"'), content))
     return format_html(markup, name, digest, flag, "", content)
 

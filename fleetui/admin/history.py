@@ -9,9 +9,12 @@ from fleetui.admin.base import ReadOnlyAdmin
 from fleetui.admin.filters import StandingFilter
 from fleetui.admin.site import site
 from fleetui.templatetags.ui import badge
+from sync.core.wording import some
 from sync.models.accounts import Token
 from sync.models.history import Change, OperatorAction, Run
 from sync.models.topology import Binding, Membership, Scope, Snapshot
+from sync.queries.audit import covered
+from sync.queries.runs import outcome_word
 
 
 class _FleetAdmin(ReadOnlyAdmin):
@@ -23,6 +26,16 @@ class _FleetAdmin(ReadOnlyAdmin):
 @admin.display(description="reason")
 def _why(row: Change | OperatorAction) -> str:
     return Truncator(row.reason).chars(120)
+
+
+@admin.display(description="covers")
+def _covers(row: OperatorAction) -> str:
+    return Truncator(some(covered(row), separator="; ")).chars(200)
+
+
+@admin.display(description="outcome")
+def _outcome(row: Change) -> str:
+    return badge(outcome_word(row))
 
 
 def badge_of(field: str) -> Callable[[object], str]:
@@ -75,9 +88,9 @@ class RunAdmin(_FleetAdmin):
 
 @admin.register(Change, site=site)
 class ChangeAdmin(ReadOnlyAdmin):
-    summary = "Everything that was published, written or held, with its reason and masked diff"
+    summary = "Everything that was published, written, held or approved, with its reason and masked diff"
     date_field = "at"
-    list_display = ["name", "kind", badge_of("outcome"), _why, "at"]
+    list_display = ["name", "kind", _outcome, _why, "at"]
     list_filter = ["fleet", "outcome"]
     prefix_fields = ("cluster", "scope", "bundle")
     search_fields = ["name", "kind", "reason", *prefix_fields]
@@ -87,8 +100,8 @@ class ChangeAdmin(ReadOnlyAdmin):
 class OperatorActionAdmin(ReadOnlyAdmin):
     summary = "The audit trail: who did what, and why"
     date_field = "at"
-    list_display = ["action", "target", "actor", _why, "at"]
-    search_fields = ["actor", "action", "target", "reason"]
+    list_display = ["action", "target", "actor", _why, _covers, "at"]
+    search_fields = ["actor", "action", "target", "reason", "detail"]
 
 
 @admin.register(Token, site=site)

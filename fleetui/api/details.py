@@ -9,9 +9,10 @@ from ninja import Field, Query, Router
 
 from fleetui.api.base import Output, Page, Paging, page, word
 from fleetui.api.filters import filtered
-from fleetui.api.prune import Protection
+from fleetui.api.prune import Protection, Terminating
 from fleetui.api.status import Problem
 from sync.core.errors import FleetuiError
+from sync.core.removals import State
 from sync.queries.cluster_detail import cluster_detail, picks
 from sync.queries.listing import Filter
 from sync.queries.scope_detail import applications_of, example_application_set, scope_detail, users
@@ -42,8 +43,14 @@ class ClusterSecret(Output):
 
 
 class ClusterRemoval(Output):
+    id: str
     kind: str
     scope: str
+    label: str
+    old: str | None
+    new: str | None
+    summary: str
+    state: str = word(State)
     since: datetime
     hold: str
     reason: str
@@ -74,6 +81,7 @@ class ClusterDetail(Output):
     protection: Protection | None = Field(description=_PRESENT)
     problems: list[Problem] = Field(description=_PRESENT)
     removals: list[ClusterRemoval] = Field(description=_PRESENT)
+    terminating: list[Terminating] = Field(description=f"Applications being deleted. {_PRESENT}")
 
 
 class AnswerState(Output):
@@ -112,6 +120,7 @@ class Application(Output):
     application_set: str
     cluster: str
     cascades: bool = Field(description="Whether deleting it deletes its workloads")
+    terminating_since: datetime | None = Field(description="When Argo CD began to delete it")
 
 
 class Verdicts(Page[Verdict]):

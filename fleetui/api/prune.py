@@ -13,15 +13,17 @@ from fleetui.roles import Role, actor, require
 from sync.actions import approvals, guard
 from sync.core.effects import Fate
 from sync.core.modes import Mode
-from sync.core.removals import State
+from sync.core.removals import ChangeKind, Gap, State
 from sync.queries.attention import protections
-from sync.queries.prune import preview
+from sync.queries.prune import preview, terminating
 from sync.queries.removals import RemovalFilter, find_removals
 from sync.queries.status import status
 
 router = Router(tags=["removals"])
 
 _UNKNOWN = "null means unknown, never none"
+_TERMINATING_LISTED = 100
+_ONLY = "Each is a removal's `id`, or a cluster, which stands for the removals that name it. All when left out"
 
 
 class Loss(Output):
@@ -41,12 +43,24 @@ class EndedAccess(Output):
     clusters: int
 
 
+class Terminating(Output):
+    name: str
+    application_set: str
+    cluster: str
+    terminating_since: datetime
+
+
 class Removal(Output):
+    id: str = Field(description="Selects it in `only`")
     project: str
-    kind: str
+    kind: str = word(ChangeKind)
     name: str
     cluster: str
     scope: str
+    label: str
+    old: str | None = Field(description="The label's value before; null when it is absent")
+    new: str | None = Field(description="The label's value after; null when it is absent")
+    summary: str
     state: str = word(State)
     hold: str
     reason: str
@@ -57,6 +71,8 @@ class Removal(Output):
     bindings: list[tuple[str, str]] = Field(description="The cluster and scope of each binding that goes with it")
     application_sets: list[str] | None = Field(description=_UNKNOWN)
     applications: list[Loss] | None = Field(description=_UNKNOWN)
+    bundles: list[str] = Field(description="The bundles that leave a cluster")
+    gap: Gap = Field(description="Why more may be lost than is listed; empty when the cost is fully known")
     access: list[EndedAccess] = Field(description="The access that it ends")
     access_caveat: str = Field(description="What that list cannot promise")
 
@@ -65,18 +81,38 @@ class Damage(Output):
     workloads_deleted: int
     workloads_left: int
     kept: int
+    may_be_deleted: int = Field(description="Counted in none of the others")
 
 
 class Preview(Page[Removal]):
     plan: str = Field(description="Names every held removal, on all pages; empty when none is held")
     held: int
+    approved: int
+    summaries: list[str] = Field(description="One sentence for each cause, the largest first")
+    held_summaries: list[str]
+    summaries_by_state: dict[str, list[str]] = Field(description="`blocked` is what a freeze or protection holds back")
+    after_approval: str = Field(description="What becomes of a removal that is approved now")
     held_damage: Damage | None = Field(description=f"Applications, of the held removals; {_UNKNOWN}")
     damage: Damage | None = Field(description=f"Applications, of all removals; {_UNKNOWN}")
-    unknown: str = Field(description="Why the Applications are unknown")
+    unknown: str = Field(description="Why the cost is unknown. If a damage is given too, it is the least there is")
     surveyed_at: datetime | None
+    namespaces: list[str] = Field(description="Where Argo CD's objects were read; `*` stands for all")
+    terminating: list[Terminating] = Field(description=f"Applications being deleted: the oldest {_TERMINATING_LISTED}")
+    terminating_count: int
 
 
-class Approval(Reason):
+class Selection(Reason):
+    only: list[str] | None = Field(None, description=_ONLY)
+
+
+_EVERYTHING = Selection(reason="", only=None)
+
+
+class Withdrawn(Output):
+    withdrawn: int
+
+
+class Approval(Selection):
     plan: str
     reason: str = Field(description="Why, for the audit trail")
 
@@ -103,18 +139,25 @@ class Protected(Output):
 
 
 @router.get("/prune", response=Preview, summary="Preview each pending or held removal, the held ones first")
-@filtered(state=State)
+@filtered(state=State, kind=ChangeKind)
 def get_preview(request: HttpRequest, wanted: RemovalFilter) -> Any:
     """Filters and paging narrow only `items`: the plan and its damage always cover everything."""
     found = preview()
-    return Summarised(vars(found), find_removals(found, wanted))
+    stuck = {"terminating": list(terminating()[:_TERMINATING_LISTED]), "terminating_count": terminating().count()}
+    return Summarised(vars(found) | stuck, find_removals(found, wanted))
 
 
-@router.post("/prune/approve", response=Approved, summary="Approve one exact plan")
+@router.post("/prune/approve", response=Approved, summary="Approve one exact plan, or part of it")
 @require(Role.OPERATOR)
 def approve(request: HttpRequest, body: Approval) -> Any:
     """Refused once the plan differs. Google must still confirm each removal."""
-    return {"plan": body.plan, "approved": approvals.approve(body.plan, actor(request), body.reason)}
+    return {"plan": body.plan, "approved": approvals.approve(body.plan, actor(request), body.reason, body.only)}
+
+
+@router.post("/prune/withdraw", response=Withdrawn, summary="Withdraw approvals that have not been carried out")
+@require(Role.OPERATOR)
+def withdraw(request: HttpRequest, body: Selection = _EVERYTHING) -> Any:
+    return {"withdrawn": approvals.withdraw(actor(request), body.reason, body.only)}
 
 
 @router.post("/freeze", response=Status, summary="Stop all removals")

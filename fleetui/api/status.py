@@ -49,7 +49,7 @@ class Status(Output):
 class Problem(Output):
     project: str = Field(validation_alias="fleet_id")
     kind: str = word(fleet.Problem.Kind)
-    subject: str
+    subject: str = Field(description="For `refresh`, the name of an ApplicationSet")
     message: str
     since: datetime
 
@@ -89,7 +89,9 @@ def get_status(request: HttpRequest) -> Any:
     return status()
 
 
-@router.get("/problems", response=Page[Problem], summary="List conflicts, failed writes and unusable data")
+@router.get(
+    "/problems", response=Page[Problem], summary="List conflicts, failed writes and refreshes, and unusable data"
+)
 @filtered(kind=fleet.Problem.Kind)
 def list_problems(request: HttpRequest, wanted: ProblemFilter) -> Any:
     return find_problems(wanted)

@@ -11,14 +11,25 @@ from django.utils.safestring import SafeString
 from fleetui import links
 from fleetui.templatetags.ui import chips
 from sync.core.poll import GKE
+from sync.core.removals import ChangeKind
+from sync.queries.audit import covered
 from sync.queries.moments import neighbours
+from sync.queries.runs import outcome_word
 
 register = template.Library()
+register.filter(covered)
+register.filter(outcome_word)
 
 
 @register.filter
 def platform(name: str) -> str:
     return name.upper() if name == GKE else name.capitalize() or "—"
+
+
+@register.filter
+def is_about_topology(item: Any) -> bool:
+    """Whether a change or a removal is about a cluster, a scope, or the one in the other."""
+    return item.kind in list(ChangeKind) and bool(item.cluster or item.scope)
 
 
 @register.simple_tag(takes_context=True)

@@ -40,14 +40,15 @@ def sortable(context: Context, key: str, title: str, default: str = "", numeric:
 
 @register.inclusion_tag("components/pager.html", takes_context=True)
 def pager(
-    context: Context, page: Page[Any], noun: str = "row", param: str = "page", export: bool = False
+    context: Context, page: Page[Any], noun: str = "row", param: str = "page", export: bool = False, **kept: str
 ) -> dict[str, Any]:
+    """`kept` are parameters for the other pages to be given."""
     return {
         "page": page,
         "noun": noun,
         "csv": export and here(context, param, "", format="csv"),
-        "previous": page.number > 1 and here(context, param, page.number - 1),
-        "next": page.number < page.pages and here(context, param, page.number + 1),
+        "previous": page.number > 1 and here(context, param, page.number - 1, **kept),
+        "next": page.number < page.pages and here(context, param, page.number + 1, **kept),
     }
 
 

@@ -28,7 +28,7 @@ _TONES = {
     "ok": "ok created healthy ready applied synced active bound registered done complete published included",
     "info": "updated recreated changed running queued rolling protected frozen approved blocked",
     "warn": "partial held stale pending waiting paused drifted revoking unbound empty unknown label depends "
-    "no-prune observe",
+    "no-prune observe refresh",
     "bad": "failed failing conflict deleted stopped malformed collision missing error stuck",
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
@@ -115,9 +115,12 @@ def chips(markup: str, shown: Iterable[tuple[str, str]], hidden: int) -> SafeStr
 
 
 @register.simple_block_tag(takes_context=True)
-def live(context: Context, content: SafeString, name: str, busy: object = False) -> SafeString:
-    """A region that polling keeps current; quickly while `busy`. The view must answer through `pages.show`."""
-    return polling.region(context["request"], name, content, bool(busy))
+def live(context: Context, content: SafeString, name: str, busy: object = False, paused: object = False) -> SafeString:
+    """A region that polling keeps current; quickly while `busy`, and not at all while `paused`.
+
+    The view must answer through `pages.show`.
+    """
+    return polling.region(context["request"], name, content, bool(busy), bool(paused))
 
 
 @register.inclusion_tag("components/empty.html")

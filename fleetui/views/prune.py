@@ -1,29 +1,29 @@
-from typing import Any
-
-from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import path
 from django.views.decorators.http import require_http_methods
 
-from fleetui.pages import Context, csv_response, filter_of, paged, show_filtered, wants_csv
-from fleetui.roles import Role, actor, require
+from fleetui import live
+from fleetui.pages import Context, action, csv_response, paged, params, reason, show_filtered, wants_csv
+from fleetui.roles import Role, actor, caller, require
+from fleetui.views.prune_form import Approval
 from sync import config
-from sync.actions.approvals import approve
+from sync.actions import approvals
 from sync.core.errors import Refused
 from sync.core.modes import Mode, strictest
+from sync.core.removal_wording import KIND_NAMES
 from sync.core.removals import State
 from sync.core.wording import counted
-from sync.models.history import MAX_REASON_LENGTH
 from sync.queries.attention import protections
-from sync.queries.listing import paginate
-from sync.queries.prune import Item, Preview, preview
+from sync.queries.listing import paginate, parse_filter
+from sync.queries.prune import Item, Preview, preview, terminating
 from sync.queries.removals import RemovalFilter, find_removals
 
 _PER_PAGE = 20
 _PLAIN_COLUMNS = ("project", "kind", "name", "state", "since", "reason", "evidence")
-_CSV_HEADER = (*_PLAIN_COLUMNS, "application_sets", "applications", "access")
+_LATER_COLUMNS = ("id", "summary", "label", "old", "new", "bundles", "gap", "approved_by")
+_CSV_HEADER = (*_PLAIN_COLUMNS, "application_sets", "applications", "access", *_LATER_COLUMNS)
 _MODES = {
     Mode.FULL: "Removals go ahead once confirmed, unless a rule holds them.",
     Mode.NO_PRUNE: "Every removal waits for approval.",
@@ -31,56 +31,61 @@ _MODES = {
 }
 
 
-class Approval(forms.Form):
-    plan = forms.CharField(required=False)
-    reason = forms.CharField(max_length=MAX_REASON_LENGTH, error_messages={"required": "An approval needs a reason."})
-    confirmation = forms.CharField(required=False)
-
-    def __init__(self, current: Preview, data: Any = None) -> None:
-        super().__init__(data)
-        self.current = current
-        self.phrase = f"remove {current.held}"
-
-    def clean(self) -> None:
-        if self.cleaned_data.get("plan") != self.current.plan:
-            self.add_error(None, "The plan changed after you opened it, so nothing was approved. Look at it again.")
-        elif self.cleaned_data.get("confirmation") != self.phrase:
-            self.add_error("confirmation", f"Nothing was approved. Type exactly: {self.phrase}")
-
-
 @require(Role.OPERATOR, to_read=Role.VIEWER)
 @require_http_methods(["GET", "HEAD", "POST"])
 def prune(request: HttpRequest) -> HttpResponseBase:
-    current = preview()
-    form = Approval(current, request.POST if request.method == "POST" else None)
-    if form.is_valid():
-        try:
-            count = approve(form.cleaned_data["plan"], actor(request), form.cleaned_data["reason"])
-        except Refused as error:
-            form.add_error(None, str(error))
-        else:
-            removals = counted(count, "removal")
-            messages.success(request, f"Approved {removals}. Each goes once Google confirms that it is gone.")
-            return redirect("prune")
+    current, posted = preview(), request.method == "POST"
 
     def load() -> Context | HttpResponseBase:
-        items = find_removals(current, filter_of(request, RemovalFilter, export=True))
-        if wants_csv(request):
+        items = find_removals(current, parse_filter(RemovalFilter, params(request), ("page", "format", "plan")))
+        if wants_csv(request) and not posted:
             return csv_response("removals", _CSV_HEADER, map(_csv_row, items))
-        return {"page": paged(request, items, _PER_PAGE)}
+        form = Approval(current, items, plan, request.POST if posted else None)
+        if form.is_valid() and _approve(request, form):
+            return redirect("prune")
+        # The page that an old plan had may be gone.
+        page = paginate(items, 1, _PER_PAGE) if form.outdated else paged(request, items, _PER_PAGE)
+        return {"form": form, "page": page}
 
-    floor = config.current().mode
+    floor, plan = config.current().mode, _opened_plan(request, current)
     context = {
         "preview": current,
-        "form": form,
+        "plan": plan,
         "states": list(State),
+        "kinds": KIND_NAMES.items(),
         "modes": [(mode, text, strictest(mode, floor) is mode) for mode, text in _MODES.items()],
         "protected": paginate(protections()),
+        "terminating": paginate(terminating(), size=_PER_PAGE),
     }
     response = show_filtered(request, "prune/prune.html", load, context)
-    if form.errors:
+    if posted and response.status_code == 200:
         response.status_code = 400
     return response
+
+
+@require(Role.OPERATOR)
+@action
+def withdraw(request: HttpRequest) -> str:
+    count = approvals.withdraw(actor(request), reason(request), request.POST.getlist("only") or None)
+    return f"Withdrew the approval of {counted(count, 'removal')}."
+
+
+def _opened_plan(request: HttpRequest, current: Preview) -> str:
+    """An operator's form keeps its plan through polls, filters and paging. A viewer has no form to keep."""
+    if request.method == "POST":
+        return request.POST.get("plan", "")
+    kept = live.pin(request) or request.GET.get("plan")
+    return kept if kept and Role.OPERATOR in caller(request).roles else current.plan
+
+
+def _approve(request: HttpRequest, form: Approval) -> bool:
+    try:
+        count = approvals.approve(form.plan, actor(request), form.cleaned_data["reason"], form.selected)
+    except Refused as error:
+        form.add_error(None, str(error))
+        return False
+    messages.success(request, f"Approved {counted(count, 'removal')}. {form.current.after_approval}")
+    return True
 
 
 def _csv_row(item: Item) -> tuple[object, ...]:
@@ -88,7 +93,8 @@ def _csv_row(item: Item) -> tuple[object, ...]:
     losses = "; ".join(f"{loss.application}: {loss.fate}" for loss in item.applications or ())
     applications = "unknown" if item.applications is None else losses
     access = "; ".join(filter(None, [*map(str, item.access), item.access_caveat]))
-    return *(getattr(item, column) for column in _PLAIN_COLUMNS), sets, applications, access
+    plain, later = ([getattr(item, column) for column in columns] for columns in (_PLAIN_COLUMNS, _LATER_COLUMNS))
+    return *plain, sets, applications, access, *later
 
 
-urlpatterns = [path("prune/", prune, name="prune")]
+urlpatterns = [path("prune/", prune, name="prune"), path("prune/withdraw/", withdraw, name="withdraw")]

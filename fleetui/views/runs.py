@@ -1,3 +1,4 @@
+from operator import attrgetter
 from typing import Any
 
 from django.db.models import QuerySet
@@ -7,8 +8,8 @@ from django.urls import path
 from fleetui.pages import Context, csv_response, filter_of, page, paged, show_filtered, wants_csv
 from sync.core.plan import Outcome
 from sync.models.history import Run
-from sync.queries.audit import ActionFilter, find_actions
-from sync.queries.runs import RUN_OUTCOMES, ChangeFilter, RunFilter, find_changes, find_runs, get_run
+from sync.queries.audit import ActionFilter, covered, find_actions
+from sync.queries.runs import RUN_OUTCOMES, ChangeFilter, RunFilter, find_changes, find_runs, get_run, recent_approvals
 
 _RUN_COLUMNS = (
     *("id", "fleet_id", "requested_at", "trigger", "actor", "reason"),
@@ -37,10 +38,11 @@ _CHANGES_PER_PAGE = 25
 @page
 def run_list(request: HttpRequest) -> HttpResponseBase:
     def load() -> Context | HttpResponseBase:
-        runs = find_runs(filter_of(request, RunFilter, export=True))
+        wanted = filter_of(request, RunFilter, export=True)
+        runs = find_runs(wanted)
         if wants_csv(request):
             return _export("runs", _RUN_COLUMNS, runs)
-        return {"page": paged(request, runs)}
+        return {"page": paged(request, runs), "approvals": recent_approvals(wanted)}
 
     return show_filtered(request, "runs/list.html", load, _CHOICES)
 
@@ -62,8 +64,10 @@ def audit_trail(request: HttpRequest) -> HttpResponseBase:
     def load() -> Context | HttpResponseBase:
         actions = find_actions(filter_of(request, ActionFilter, export=True))
         if wants_csv(request):
-            return _export("operator-actions", ("at", "actor", "action", "target", "reason"), actions)
-        return {"page": paged(request, actions.defer("detail"))}
+            columns = ("at", "actor", "action", "target", "reason")
+            rows = ((*attrgetter(*columns)(row), "; ".join(covered(row))) for row in actions.iterator())
+            return csv_response("operator-actions", (*columns, "covers"), rows)
+        return {"page": paged(request, actions)}
 
     return show_filtered(request, "runs/audit.html", load)
 

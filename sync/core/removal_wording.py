@@ -27,6 +27,23 @@ _CAUSES = {
     ChangeKind.SERVER: "a new address for {clusters}",
     ChangeKind.REPAIR: "repairing {label} in the Secret of {clusters}",
 }
+KIND_NAMES = {
+    ChangeKind.MEMBERSHIP: "Membership",
+    ChangeKind.SCOPE: "Scope",
+    ChangeKind.BINDING: "Binding",
+    ChangeKind.ANSWER: "First empty answer",
+    ChangeKind.LABEL: "Label change",
+    ChangeKind.NEW_BINDING: "New binding",
+    ChangeKind.NEW_MEMBERSHIP: "New membership",
+    ChangeKind.SERVER: "New address",
+    ChangeKind.REPAIR: "Secret repair",
+}
+STATE_HEADINGS = {
+    State.HELD: "Held for approval",
+    State.BLOCKED: "Held back by a freeze or a protection",
+    State.APPROVED: "Approved, and waiting to be confirmed",
+    State.PENDING: "Waiting to be confirmed, with no need of approval",
+}
 
 
 def cause(change: Change, clusters: int = 1) -> str:
@@ -89,3 +106,13 @@ def why(removal: Removal, controls: Controls) -> str:
     if not removal.polls:
         return "The last poll did not prove it."
     return "It goes after two complete polls, the grace period, and Google's direct confirmation."
+
+
+def after_approval(controls: Controls) -> str:
+    """What becomes of a removal that is approved now."""
+    if controls.mode is Mode.OBSERVE:
+        thawed = " and the freeze has ended" if controls.frozen else ""
+        return f"The mode is observe, so fleetui changes no Secret until that is changed{thawed}."
+    if controls.frozen:
+        return "Removals are frozen, so nothing goes now. What is approved goes when the freeze ends."
+    return "What is approved goes as soon as Google confirms it and its grace period is over, which may be at once."

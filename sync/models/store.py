@@ -53,9 +53,10 @@ def save_topology(project: str, layer: str, before: Topology, after: Topology, n
     )
 
 
-def load_removals(project: str) -> dict[Key, Removal]:
+def load_removals(project: str, **only: str) -> dict[Key, Removal]:
     removals = {}
-    rows = guard.Removal.objects.filter(fleet=project).values_list(*Key._fields, *_REMOVAL_FIELDS, *_APPROVAL_FIELDS)
+    found = guard.Removal.objects.filter(fleet=project, **only)
+    rows = found.values_list(*Key._fields, *_REMOVAL_FIELDS, *_APPROVAL_FIELDS)
     for kind, cluster, scope, label, old, new, bindings, since, polls, cost, *rest in rows:
         change = Change(Key(kind, cluster, scope, label), old, new, tuple(map(tuple, bindings)))
         removals[change.key] = Removal(change, since, polls, _cost(*cost) if cost else Cost(), *rest)

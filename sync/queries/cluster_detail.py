@@ -8,15 +8,17 @@ from sync import config
 from sync.core.appsets.index import ArgoIndex
 from sync.core.errors import NotFound
 from sync.core.modes import Mode
+from sync.core.removal_wording import summary, why
+from sync.core.removals import State, state_of
 from sync.core.secrets import is_valid_label, secret_labels
 from sync.core.topology import Cluster, Kind
+from sync.models import store
 from sync.models.argo import Application
 from sync.models.fleet import Fleet, Installation, Problem, Protection
-from sync.models.guard import Removal
 from sync.models.topology import Binding, Layer, Membership
 from sync.queries.argo_objects import argo_objects, stored_view
 from sync.queries.moments import travel
-from sync.queries.trouble import leaving
+from sync.queries.prune import id_of, terminating
 from sync.queries.verdicts import Explanation, explain
 
 
@@ -34,6 +36,23 @@ class Secret(NamedTuple):
     labels: dict[str, str]
     # Labels of the membership that Kubernetes would refuse.
     left_off: list[str]
+
+
+class ClusterRemoval(NamedTuple):
+    id: str
+    kind: str
+    scope: str
+    label: str
+    old: str | None
+    new: str | None
+    summary: str
+    state: State
+    why: str
+    since: datetime
+    hold: str
+    reason: str
+    evidence: str
+    approved_by: str
 
 
 @dataclass(frozen=True)
@@ -62,7 +81,8 @@ class ClusterDetail:
     stale_since: datetime | None
     protection: Protection | None
     problems: list[Problem]
-    removals: list[Removal]
+    removals: list[ClusterRemoval]
+    terminating: list[Application]
 
 
 def cluster_detail(name: str, at: str = "") -> ClusterDetail:
@@ -74,13 +94,14 @@ def cluster_detail(name: str, at: str = "") -> ClusterDetail:
     published, observed = (memberships.at(moment, layer).first() for layer in (Layer.PUBLISHED, Layer.OBSERVED))
     ended = memberships.filter(last_seen__lte=moment) if moment else memberships.filter(last_seen__isnull=False)
     row = published or observed or ended.order_by("-last_seen").first() or first
-    problems = [] if moment else list(Problem.objects.filter(subject=name))
-    removals = [] if moment else list(Removal.objects.filter(cluster=name))
-    states = Removal.objects.filter(cluster=name).values_list("kind", "scope", leaving()) if removals else []
-    going = {(kind, scope): word for kind, scope, word in sorted(states, key=lambda row: row[2] == "held")}
+    problems = [] if moment else list(Problem.objects.filter(subject=name).exclude(kind=Problem.Kind.REFRESH))
+    removals = [] if moment else _removals(first.fleet_id, name)
+    going = {
+        (item.kind, item.scope, item.label): "held" if item.state is State.HELD else "pending" for item in removals
+    }
     bindings = sorted(Binding.objects.at(moment).filter(cluster=name).values_list("scope", "first_seen"))
     scopes = [
-        Bound(scope, since, going.get((Kind.BINDING, scope)) or going.get((Kind.MEMBERSHIP, ""), "bound"))
+        Bound(scope, since, going.get((Kind.BINDING, scope, "")) or going.get((Kind.MEMBERSHIP, "", ""), "bound"))
         for scope, since in bindings
     ]
     dark = None if moment else first.fleet.stale_locations.get(row.location)
@@ -110,7 +131,34 @@ def cluster_detail(name: str, at: str = "") -> ClusterDetail:
         protection=None if moment else Protection.objects.filter(cluster=name).first(),
         problems=problems,
         removals=removals,
+        terminating=[] if moment else list(terminating().filter(cluster=name)),
     )
+
+
+def _removals(project: str, cluster: str) -> list[ClusterRemoval]:
+    found = store.load_removals(project, cluster=cluster)
+    if not found:
+        return []
+    controls = Installation.get().controls()
+    return [
+        ClusterRemoval(
+            id=id_of(project, key),
+            kind=key.kind,
+            scope=key.scope,
+            label=key.label,
+            old=removal.change.old,
+            new=removal.change.new,
+            summary=summary([removal]),
+            state=state_of(removal, controls),
+            why=why(removal, controls),
+            since=removal.since,
+            hold=removal.hold,
+            reason=removal.reason,
+            evidence=removal.evidence,
+            approved_by=removal.approved_by,
+        )
+        for key, removal in sorted(found.items())
+    ]
 
 
 def _secret(row: Membership, scopes: list[Bound], published: bool, blocking: Problem | None, fleet: Fleet) -> Secret:

@@ -1,15 +1,15 @@
 """The prune preview: each removal that the last pass left standing, and what it would cost."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from django.db.models import QuerySet
 
 from sync.core.argo import ALL_NAMESPACES
 from sync.core.effects import Fate, Loss
-from sync.core.removal_wording import summaries, summary, why, worst_fates
-from sync.core.removals import ChangeKind, Gap, Key, Removal, State, plan_of, state_of
+from sync.core.removal_wording import KIND_NAMES, STATE_HEADINGS, after_approval, summaries, summary, why, worst_fates
+from sync.core.removals import ABSENCES, ChangeKind, Gap, Key, Removal, State, plan_of, state_of
 from sync.core.topology import Pair
 from sync.models import store
 from sync.models.argo import Application
@@ -35,7 +35,6 @@ class Item:
     label: str
     old: str | None
     new: str | None
-    summary: str
     state: State
     hold: str
     reason: str
@@ -49,9 +48,40 @@ class Item:
     applications: list[Loss] | None
     # The bundles that leave a cluster.
     bundles: list[str]
-    # The access that it ends, and what that list cannot promise.
-    access: list[EndedAccess]
-    access_caveat: str
+    # A Gap: why more may be lost than is listed. Empty when the cost is fully known.
+    gap: str
+    # The rest is worked out from these on demand, as a page shows only a few of thousands.
+    removal: Removal = field(repr=False)
+    endings: Endings = field(repr=False, compare=False)
+
+    @property
+    def summary(self) -> str:
+        return summary([self.removal])
+
+    @property
+    def kind_name(self) -> str:
+        return KIND_NAMES[ChangeKind(self.kind)]
+
+    @property
+    def absent(self) -> bool:
+        """Whether Google no longer lists it, as opposed to listing it differently."""
+        return self.kind in ABSENCES
+
+    @property
+    def by_fate(self) -> list[tuple[Fate, list[str]]]:
+        """Its Applications' names, the worst fate first."""
+        names = ((fate, [loss.application for loss in self.applications or () if loss.fate is fate]) for fate in Fate)
+        return [(fate, found) for fate, found in names if found]
+
+    @property
+    def access(self) -> list[EndedAccess]:
+        """The access that it ends."""
+        return self.endings.of(self.project, self.bindings)
+
+    @property
+    def access_caveat(self) -> str:
+        """What that list cannot promise."""
+        return self.endings.caveat(self.project, self.bindings, departs=self.kind == ChangeKind.MEMBERSHIP)
 
 
 @dataclass(frozen=True)
@@ -74,6 +104,10 @@ class Preview:
     # One sentence for each cause: of the held removals, and of all of them.
     held_summaries: list[str]
     summaries: list[str]
+    # The same for each state that has removals, the held ones first.
+    summaries_by_state: dict[State, list[str]]
+    # What becomes of a removal that is approved now, given the freeze and the mode.
+    after_approval: str
     # None means unknown.
     held_damage: Damage | None
     damage: Damage | None
@@ -85,7 +119,22 @@ class Preview:
 
     @property
     def all_namespaces(self) -> bool:
-        return self.namespaces == [ALL_NAMESPACES]
+        return ALL_NAMESPACES in self.namespaces
+
+    @property
+    def where_read(self) -> str:
+        if self.all_namespaces:
+            return "all namespaces"
+        return (
+            f"namespace{'s' * (len(self.namespaces) > 1)} {', '.join(self.namespaces)}"
+            if self.namespaces
+            else "no namespace"
+        )
+
+    @property
+    def sections(self) -> list[tuple[State, str, list[str]]]:
+        """The summaries of each state, under its heading."""
+        return [(state, STATE_HEADINGS[state], lines) for state, lines in self.summaries_by_state.items()]
 
 
 def standing_removals() -> list[tuple[str, Removal]]:
@@ -118,7 +167,6 @@ def preview() -> Preview:
                 label=label,
                 old=old,
                 new=new,
-                summary=summary([removal]),
                 state=state,
                 hold=removal.hold,
                 reason=why(removal, controls),
@@ -130,20 +178,25 @@ def preview() -> Preview:
                 application_sets=None if cost.sets is None else list(cost.sets),
                 applications=None if cost.applications is None else list(cost.applications),
                 bundles=list(cost.bundles),
-                access=endings.of(project, bindings),
-                access_caveat=endings.caveat(project, bindings, departs=kind == ChangeKind.MEMBERSHIP),
+                gap=cost.gap,
+                removal=removal,
+                endings=endings,
             )
         )
     items.sort(key=lambda item: (item.state is not State.HELD, item.project, item.kind, item.name))
     everything, waiting = [removal for _, removal in removals], [removal for _, removal in held]
-    held_summaries, held_damage, only_held = summaries(waiting), damage_of(waiting), len(held) == len(items)
+    in_state = {state: [item.removal for item in items if item.state is state] for state in STATE_HEADINGS}
+    by_state = {state: summaries(group) for state, group in in_state.items() if group}
+    held_damage, only_held = damage_of(waiting), len(held) == len(items)
     return Preview(
         plan=plan_of(held),
         held=len(held),
         approved=sum(bool(item.approved_by) for item in items),
         removals=items,
-        held_summaries=held_summaries,
-        summaries=held_summaries if only_held else summaries(everything),
+        held_summaries=by_state.get(State.HELD, []),
+        summaries=next(iter(by_state.values())) if len(by_state) == 1 else summaries(everything),
+        summaries_by_state=by_state,
+        after_approval=after_approval(controls),
         held_damage=held_damage,
         damage=held_damage if only_held else damage_of(everything),
         unknown=_why_unknown(everything, fleets),
@@ -168,7 +221,8 @@ def damage_of(removals: Iterable[Removal]) -> Damage | None:
 
 def _why_unknown(removals: Iterable[Removal], fleets: Iterable[Fleet]) -> str:
     gaps = {removal.cost.gap for removal in removals} - {Gap.NONE}
-    errors = [fleet.argo_error for fleet in fleets] if gaps - _GAPS.keys() else []
+    errors = [fleet.argo_error for fleet in fleets if fleet.argo_error] or ["Not all of Argo CD's objects were read."]
+    errors = errors if gaps - _GAPS.keys() else []
     return " ".join(dict.fromkeys(filter(None, [*errors, *(_GAPS.get(gap) for gap in sorted(gaps))])))
 
 

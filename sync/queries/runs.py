@@ -6,6 +6,7 @@ from datetime import datetime
 from django.db.models import Q, QuerySet
 
 from sync.core.errors import NotFound
+from sync.core.events import APPROVAL
 from sync.core.plan import Outcome
 from sync.models.history import Change, Run
 from sync.models.topology import Membership
@@ -85,6 +86,21 @@ def recent_changes(
 ) -> list[Change]:
     wanted = ChangeFilter(cluster=cluster, scope=scope, project=project, until=until.isoformat() if until else "")
     return list(find_changes(wanted)[:RECENT])
+
+
+def recent_approvals(wanted: RunFilter) -> list[Change]:
+    """Of the cluster that runs are searched for. They belong to no run, so the search would miss them."""
+    same = ChangeFilter(
+        kind=APPROVAL, cluster=wanted.cluster, project=wanted.project, since=wanted.since, until=wanted.until
+    )
+    return list(find_changes(same)[:RECENT]) if wanted.cluster else []
+
+
+def outcome_word(change: Change) -> str:
+    """An approval is stored as created, and as deleted by the operator who withdraws it or the pass that ends it."""
+    if change.kind != APPROVAL:
+        return change.outcome
+    return "approved" if change.outcome == Outcome.CREATED else "lapsed" if change.run_id else "withdrawn"
 
 
 def _of_cluster(name: str) -> Q:

@@ -14,9 +14,9 @@ from sync.clients.web import post_json
 from sync.core import removals
 from sync.core.delivery.schedule import State
 from sync.core.errors import FleetuiError
-from sync.core.removal_wording import why
+from sync.core.removal_wording import summaries, why
 from sync.core.removals import POLLS_NEEDED, state_of
-from sync.core.wording import stamp
+from sync.core.wording import some, stamp
 from sync.models import bulk, store
 from sync.models.bundles import Delivery
 from sync.models.fleet import Announcement, Fleet, Installation
@@ -70,7 +70,7 @@ def _troubles(fleet: Fleet) -> Iterator[News]:
         first = min(held, key=lambda item: item.key)
         text = (
             f"Fleet {project}: removals held for approval: {len(held):,}, such as {first.key.kind} {first.key}. "
-            f"{why(first, controls)} Review them with: fleetui prune"
+            f"{why(first, controls)} Effect: {some(summaries(held), separator='. ')}. Review them with: fleetui prune"
         )
         # One odd reply from Google makes a hold that the next poll ends.
         agreed = any(item.polls >= POLLS_NEEDED for item in held)

@@ -1,8 +1,9 @@
+import json
 import socket
 from io import StringIO
 
 import pytest
-from django.core.management import call_command
+from django.core.management import CommandError, call_command
 
 from sync import config
 from sync.actions import guard
@@ -66,11 +67,26 @@ def test_the_controls_work_from_the_command_line_and_are_audited(world, register
     assert "Frozen by cli:" in command("status")
     registered.remove_cluster("a")
     command("sync")
-    assert f"held: membership {A}" in command("prune")
+    assert f"blocked: membership {A}" in command("prune")
     for arguments in (["unfreeze"], ["unprotect", "a"], ["mode", "full"]):
         command(*arguments)
     assert f"pending: membership {A}" in command("prune")
     assert OperatorAction.objects.filter(reason="bad night").count() == 3
+
+
+def test_one_removal_is_approved_and_withdrawn_from_the_command_line(world, registered):
+    command("mode", "no-prune")
+    registered.remove_cluster("a")
+    registered.remove_cluster("b")
+    command("sync")
+    assert command("prune").startswith("Held for approval:\n  removing 2 clusters")
+    plan = json.loads(command("prune", "-o", "json"))["plan"]
+    assert "confirms them: 1." in command("prune", "--approve", plan, "--only", "a", "--reason", "retired")
+    assert f"approved: membership {A}" in command("prune")
+    assert "1 removal" in command("prune", "--withdraw", "--only", f"membership:{A}")
+    assert f"held: membership {A}" in command("prune")
+    with pytest.raises((FleetuiError, CommandError), match="--only goes with"):
+        command("prune", "--only", "a")
 
 
 @pytest.mark.parametrize(

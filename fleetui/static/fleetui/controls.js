@@ -40,6 +40,17 @@ document.addEventListener("htmx:afterSettle", ({ target }) => {
   if (summary) document.getElementById("announcer").textContent = summary.textContent;
 });
 
+// A form that acts on the ticked rows, or else on all, says how many that is.
+function countTicks() {
+  for (const form of document.querySelectorAll("form[data-all]")) {
+    const ticked = [...form.elements].filter((field) => field.checked).length;
+    for (const count of form.querySelectorAll("[data-count]")) count.textContent = ticked || form.dataset.all;
+    for (const part of form.querySelectorAll("[data-ticked]")) part.hidden = part.dataset.ticked !== String(ticked > 0);
+  }
+}
+document.addEventListener("change", countTicks);
+addEventListener("pageshow", countTicks);
+
 // Whatever scrolls sideways can be scrolled from the keyboard.
 function makeScrollersFocusable() {
   for (const box of document.querySelectorAll(".scroll")) if (box.scrollWidth > box.clientWidth) box.tabIndex = 0;

@@ -11,7 +11,7 @@
 
   // A region is left alone while someone works in it.
   const inUse = (region) =>
-    region.querySelector("form:focus-within, details[open], [data-edited]") ||
+    region.querySelector("form:focus-within, details[open], [data-edited], input[form]:is(:checked, :focus)") ||
     (!getSelection().isCollapsed && region.contains(getSelection().anchorNode));
 
   function interval() {
@@ -45,6 +45,12 @@
     const regions = [...document.querySelectorAll(".live")].filter((region) => !inUse(region));
     detail.headers["X-Live"] = new URLSearchParams(regions.map((region) => [region.id, region.dataset.digest]));
     if (document.querySelector("main .live")) detail.path = location.pathname + location.search;
+  });
+
+  // Polls and filters both say which version of its subject the page shows, so that neither replaces it unseen.
+  document.addEventListener("htmx:configRequest", ({ detail }) => {
+    const pin = document.querySelector("[data-pin]")?.dataset.pin;
+    if (pin) detail.headers["X-Live-Pin"] = encodeURIComponent(pin);
   });
 
   poller.addEventListener("htmx:afterRequest", ({ detail }) => {

@@ -16,7 +16,7 @@ _PER_FLEET: dict[str, tuple[str, Callable[[FleetStatus], Value]]] = {
     "clusters": ("Published clusters", lambda fleet: fleet.clusters),
     "scopes": ("Published scopes", lambda fleet: fleet.scopes),
     "bindings": ("Published bindings", lambda fleet: fleet.bindings),
-    "removals": ("Published things that Google no longer lists", lambda fleet: fleet.removals),
+    "removals": ("Changes that would lose something, and wait", lambda fleet: fleet.removals),
     "held_removals": ("Removals that wait for approval", lambda fleet: fleet.held),
     "unreachable_locations": ("Locations that Google cannot reach", lambda fleet: len(fleet.stale_locations)),
     "unverified_clusters": ("Clusters whose scopes are not known yet", lambda fleet: fleet.unverified),
@@ -31,7 +31,7 @@ def collect() -> Iterator[Metric]:
         yield gauges(name, meaning, "fleet", {(fleet.project,): read(fleet) for fleet in now.fleets})
     yield gauges(
         "problems",
-        "Standing problems with clusters and their Secrets",
+        "Standing problems with clusters, their Secrets and refreshes of ApplicationSets",
         "fleet kind",
         {(fleet.project, kind): fleet.problems.get(kind, 0) for fleet in now.fleets for kind in Problem.Kind.values},
     )

@@ -1,10 +1,12 @@
 import pytest
 
-from benchmarks.seed import PROJECT, hold
-from sync.models.argo import Survey
+from benchmarks.seed import PROJECT, hold, relabel
+from sync.models.fleet import Fleet
+from sync.models.guard import Removal
 from tests.accounts import make_user, signed_in
 
-WRITES = ["sync", "freeze", "unfreeze", "mode", "prune/approve", "clusters/a/protect", "clusters/a/unprotect"]
+WRITES = ["sync", "freeze", "unfreeze", "mode", "prune/approve", "prune/withdraw"]
+WRITES += ["clusters/a/protect", "clusters/a/unprotect"]
 
 
 @pytest.fixture
@@ -54,7 +56,8 @@ def test_the_preview_is_paged_while_its_plan_and_damage_cover_every_page(seeded,
 
 def test_applications_that_cannot_be_read_are_unknown_and_never_zero(seeded, read):
     hold(seeded, 1)
-    Survey.objects.update(applications_error="forbidden")
+    Removal.objects.update(cost=[None, None, [], "forbidden", {}])
+    Fleet.objects.update(argo_error="forbidden")
     preview = read("prune")
     assert (preview["damage"], preview["items"][0]["applications"], preview["unknown"]) == (None, None, "forbidden")
 
@@ -68,6 +71,22 @@ def test_approval_takes_the_exact_plan_and_a_reason(seeded, post, read):
     assert post("prune/approve", plan=plan, reason="retired").json() == {"plan": plan, "approved": 5}
     assert {item["approved_by"] for item in read("prune")["items"]} == {"token:test-1"}
     assert last_action(read) == ("token:test-1", "approve", "retired")
+
+
+def test_part_of_a_plan_is_approved_and_withdrawn_and_found_by_its_cluster(seeded, post, read):
+    relabel(seeded)
+    before = read("prune", kind="label")
+    first, second = before["items"][:2]
+    assert before["summaries"][0].startswith(f"env: prod to production on {before['held']} clusters deletes")
+    assert post("prune/approve", plan=before["plan"], reason="renamed", only=[]).status_code == 400
+    reply = post("prune/approve", plan=before["plan"], reason="renamed", only=[first["id"], second["cluster"]])
+    assert reply.json()["approved"] == read("prune")["approved"] == 2
+    assert post("prune/withdraw", only=[first["id"]]).json() == {"withdrawn": 1}
+    [removal] = read(f"clusters/{first['cluster']}")["removals"]
+    assert (removal["state"], removal["old"], removal["new"]) == ("held", "prod", "production")
+    actions = read("audit", cluster=first["cluster"])["items"]
+    assert [action["action"] for action in actions] == ["withdraw approval", "approve"]
+    assert read("changes", cluster=second["cluster"], kind="approval")["count"] == 1
 
 
 def test_freeze_and_mode_show_in_the_status(post, read):

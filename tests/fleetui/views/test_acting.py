@@ -5,7 +5,6 @@ import pytest
 from benchmarks import seed
 from sync import config
 from sync.core.modes import Mode
-from sync.models.argo import Survey
 from sync.models.fleet import Installation, Protection
 from sync.models.guard import Removal
 from sync.models.history import OperatorAction, Run
@@ -43,7 +42,7 @@ def test_an_approval_is_recorded_with_its_actor_plan_and_reason(operator):
         ({"confirmation": "remove 3"}, "Type exactly: remove 4"),
         ({"reason": " "}, "An approval needs a reason"),
         ({"reason": "a\0b"}, "Null characters"),
-        ({"plan": ""}, "The plan changed"),
+        ({"plan": ""}, "is out of date"),
     ],
 )
 def test_an_incomplete_approval_approves_nothing(operator, changes, cause):
@@ -62,7 +61,7 @@ def test_a_plan_of_the_same_size_but_other_removals_is_refused_and_the_reason_is
 
 def test_the_preview_names_the_applications_that_go_or_says_unknown(viewer, seeded):
     assert f"monitoring-{seeded.clusters[0].partition('.')[0]}" in text(viewer.get("/prune/"))
-    Survey.objects.update(applications_error="It may not list Applications.")
+    Removal.objects.update(cost=[None, None, [], "forbidden", {}])
     page = text(viewer.get("/prune/"))
     assert "Workloads deleted unknown" in page
     assert "None affected" not in page
