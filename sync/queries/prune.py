@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 
 from sync.core.argo import ALL_NAMESPACES
 from sync.core.effects import Fate, Loss
+from sync.core.garbage import without_collections
 from sync.core.removal_wording import KIND_NAMES, STATE_HEADINGS, after_approval, summaries, summary, why, worst_fates
 from sync.core.removals import ABSENCES, ChangeKind, Gap, Key, Removal, State, plan_of, state_of
 from sync.core.topology import Pair
@@ -145,6 +146,7 @@ def id_of(project: str, key: Key) -> str:
     return ":".join(filter(None, (key.kind, key.cluster or project, key.scope, key.label)))
 
 
+@without_collections()
 def preview() -> Preview:
     controls = Installation.get().controls()
     removals = standing_removals()
