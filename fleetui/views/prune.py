@@ -5,9 +5,9 @@ from django.urls import path
 from django.views.decorators.http import require_http_methods
 
 from fleetui import live
+from fleetui.approval_form import Approval
 from fleetui.pages import Context, action, csv_response, paged, params, reason, show_filtered, wants_csv
 from fleetui.roles import Role, actor, caller, require
-from fleetui.views.prune_form import Approval
 from sync import config
 from sync.actions import approvals
 from sync.core.errors import Refused
