@@ -131,3 +131,13 @@ def test_a_failed_refresh_is_about_a_set_even_if_a_cluster_has_its_name(viewer, 
         assert f"ApplicationSet {name}" in text(page)
         assert f"/search/?q={name}" not in page.text
     assert viewer.get(f"/api/v1/clusters/{name}").json()["problems"] == []
+
+
+def test_a_held_new_binding_marks_no_binding_as_leaving(viewer, seeded):
+    name = preview().removals[0].cluster
+    scope = viewer.get(f"/api/v1/clusters/{name}").json()["scopes"][0]["scope"]
+    Removal.objects.filter(cluster=name).update(kind="new-binding", scope=scope, label="", old=None, new=None)
+    cluster = viewer.get(f"/api/v1/clusters/{name}").json()
+    assert (cluster["status"], {each["status"] for each in cluster["scopes"]}) == ("held", {"bound"})
+    assert '<a class="dot held"' not in viewer.get(f"/map/?group=cluster&q={name}").text
+    assert f"binding {name} to {scope} deletes 1 Application" in text(viewer.get(f"/prune/?q={name}"))
