@@ -52,6 +52,10 @@ def test_the_demo_tells_its_story_and_leaves_nothing_behind(tmp_path):
         def state():
             return requests.get(environment["FLEETUI_DEMO_URL"]).json()
 
+        def deployments():
+            workloads = state()["workloads"]
+            return {(cluster, name) for cluster in workloads for name in workloads[cluster] if "Deployment/" in name}
+
         wait_for(lambda: state()["secrets"] == 6 and state()["applications"] > 6, "the first Applications")
         member = Path(demo.printed("Member"))
         wait_for(lambda: [POLICIES in each for each in state()["workloads"].values()] == [True, True], "the workloads")
@@ -61,13 +65,27 @@ def test_the_demo_tells_its_story_and_leaves_nothing_behind(tmp_path):
         may_read = ["auth", "can-i", "list", "pods", "-n", "platform", "--as=someone", "--as-group=on-call@example.com"]
         wait_for(lambda: kubectl(member, *may_read).stdout == "yes\n", "the grant")
 
+        before, (first, second) = deployments(), state()["workloads"]
+        submit("demo/relabel/play/")
+        plan = wait_for(lambda: run_json(environment, "prune")["plan"], "the relabel to be held")
+        assert deployments() >= before
+
+        run_json(environment, "prune", "--approve", plan, "--only", first, "--reason", "One cluster first")
+        assert wait_for(lambda: before - deployments(), "a workload to go") == {(first, POLICIES)}
+        held = {item["cluster"] for item in run_json(environment, "prune")["removals"] if item["state"] == "held"}
+        assert second in held
+
+        submit("demo/relabel/undo/")
+        wait_for(lambda: deployments() >= before, "the workloads to come back")
+
         submit("demo/add/play/")
         wait_for(lambda: any(NEWCOMER in event["name"] for event in state()["events"]), "the new cluster's Application")
 
+        applications = state()["applications"]
         submit("demo/empty/play/")
         wait_for(lambda: run_json(environment, "prune")["plan"], "the hold")
         assert state()["secrets"] == 7
-        assert {event["outcome"] for event in state()["events"]} == {"created"}
+        assert state()["applications"] >= applications and deployments() >= before
 
         submit("demo/empty/undo/")
         wait_for(lambda: not run_json(environment, "prune")["plan"], "the hold to end")
