@@ -69,6 +69,11 @@ def secret_field(change: Change) -> tuple[str, str]:
     return cluster, label if kind == ChangeKind.REPAIR else LABEL_PREFIX + label if label else SCOPE_PREFIX + scope
 
 
+def repairs_data(change: Change) -> bool:
+    """Whether it restores a Secret's name or server. A membership's label can have either as its key too."""
+    return change.key.kind == ChangeKind.REPAIR and change.key.label in DATA_KEYS
+
+
 def _fields(secret: ClusterSecret) -> dict[str, str]:
     labels = {key: value for key, value in secret.labels.items() if key.startswith(PREFIXES)}
     return labels | {"name": secret.name, "server": secret.server}

@@ -9,9 +9,10 @@ from typing import NamedTuple
 from sync.core import pools
 from sync.core.appsets.index import ArgoIndex
 from sync.core.appsets.view import Member, View
-from sync.core.changes import DATA_KEYS, applied
+from sync.core.changes import applied, repairs_data
 from sync.core.effects import Fate, effects
 from sync.core.removals import Change, ChangeKind, Cost, Gap, Key, covers, severities
+from sync.core.topology import Pair
 
 _UNCERTAIN = {Fate.WORKLOADS_DELETED: Fate.MAYBE_WORKLOADS_DELETED, Fate.WORKLOADS_LEFT: Fate.MAYBE_WORKLOADS_LEFT}
 
@@ -73,7 +74,7 @@ class Estimator:
             return kinds != {ChangeKind.ANSWER}
         # Sets that cannot be read may select on any label. Holding additions too would stop the fleet from growing.
         unread = cost.sets is None or not self.unseen.isdisjoint(cost.sets)
-        return unread and any(change.old is not None and change.key.label not in DATA_KEYS for change in changes)
+        return unread and any(change.old is not None and not repairs_data(change) for change in changes)
 
     def after(self, changes: Collection[Change]) -> "Estimator":
         if not changes:
@@ -105,6 +106,11 @@ class Estimator:
         if not answers or not self.loses(answers):
             return []
         return [each for each in answers if self.loses([each], [other for other in answers if other != each])]
+
+    def scopes_that_need(self, bindings: Iterable[Pair]) -> set[str]:
+        """The scopes whose answer would delete an Application if it lacked one of these bindings."""
+        unbindings = (Change(Key(ChangeKind.BINDING, *pair), bindings=(pair,)) for pair in bindings)
+        return {change.key.scope for change in unbindings if self.cost([change]).lost}
 
     def costs(self, changes: Sequence[Change]) -> dict[Key, Cost]:
         """Each change's own cost, with what it may lose together with the others on its clusters."""

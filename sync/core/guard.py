@@ -75,12 +75,18 @@ def judge(
     if not removals:
         return {}
     sizes, leaving = _sizes(published, removals.values()), _count(removals.values())
-    emptied = {pool for pool, count in leaving.items() if count >= sizes[pool][0]}
+    emptied = _emptied(sizes, leaving)
+    # A set's size includes what has passed the guard until Argo CD deletes it. That must not release the rest.
+    start = min((item.since for item in removals.values() if _was_last(item)), default=now)
+    still_emptied = _emptied(sizes, leaving + _gone(entry for entry in recent if entry.at >= start))
     over = _over_limit(sizes, leaving, [entry for entry in recent if now - entry.at < WINDOW], policy)
     still_over = _over_limit(sizes, leaving, relevant(recent, removals.values(), now), policy)
     return {
         key: _with_hold(
-            _with_approval_checked(item), published, still_over if item.hold == Hold.LIMIT else over, emptied
+            _with_approval_checked(item),
+            published,
+            still_over if item.hold == Hold.LIMIT else over,
+            still_emptied if _was_last(item) else emptied,
         )
         for key, item in removals.items()
     }
@@ -106,13 +112,26 @@ def _sizes(published: Topology, removals: Iterable[Removal]) -> dict[str, tuple[
     return sizes | {pool: each for removal in removals for pool, each in removal.cost.pools.items()}
 
 
-def _over_limit(
-    sizes: Mapping[str, tuple[int, int]], leaving: Counter[str], recent: Iterable[Tally], policy: Policy
-) -> dict[str, str]:
+def _was_last(removal: Removal) -> bool:
+    """Whether it is held for taking the last of a set, a bundle or a label."""
+    return removal.hold == Hold.EMPTIES and removal.key.kind in UPDATES
+
+
+def _emptied(sizes: Mapping[str, tuple[int, int]], leaving: Counter[str]) -> set[str]:
+    return {pool for pool, (size, _) in sizes.items() if leaving[pool] >= size}
+
+
+def _gone(recent: Iterable[Tally]) -> Counter[str]:
     gone: Counter[str] = Counter()
     for entry in recent:
         gone[entry.pool] += entry.removed
-    over = {}
+    return gone
+
+
+def _over_limit(
+    sizes: Mapping[str, tuple[int, int]], leaving: Counter[str], recent: Iterable[Tally], policy: Policy
+) -> dict[str, str]:
+    gone, over = _gone(recent), {}
     for pool, count in leaving.items():
         size, per_cluster = sizes[pool]
         total, before = count + gone[pool], size + gone[pool]
@@ -130,6 +149,8 @@ def _with_approval_checked(removal: Removal) -> Removal:
 
 
 def _with_hold(removal: Removal, published: Topology, over: Mapping[str, str], emptied: set[str]) -> Removal:
+    if removal.cost.gap == Gap.FAILED and removal.hold in (Hold.LIMIT, Hold.EMPTIES):
+        return removal  # these holds remember earlier removals, and a failed reading is no ground to forget them
     hold, reason = _hold(removal, published, over, emptied)
     if removal.approved and not removal.approved_by:
         hold, reason = hold or Hold.GROWN, f"It costs more than what was approved. {reason}".strip()

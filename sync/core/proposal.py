@@ -1,7 +1,7 @@
 """Everything that one poll would change, and the part of it that must go through the guard."""
 
 from collections.abc import Collection, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import chain
 
@@ -33,6 +33,12 @@ class Proposal:
         names = [change.key.cluster for change in self.updates if change.key.kind == ChangeKind.NEW_MEMBERSHIP]
         scopes = self.grown.scopes_by_cluster() if names else {}
         return {name: changes.member_of(self.grown.clusters[name], scopes[name]) for name in names}
+
+    def without_new_repairs(self, previous: Mapping[Key, Removal]) -> "Proposal":
+        judged = {removal.change for removal in previous.values()}
+        new = [change for change in self.updates if change.key.kind == ChangeKind.REPAIR and change not in judged]
+        left_alone = self.left_alone.union(map(changes.secret_field, new))
+        return replace(self, updates=_except(self.updates, new), left_alone=left_alone)
 
     def first_answers(self, waiting: Collection[Change]) -> list[Change]:
         """For each scope that has the clusters that it needs to begin answering."""
@@ -74,7 +80,7 @@ def propose(
     left_alone = set()
     for change in drift:
         field = changes.secret_field(change)
-        grounded = change.key.label in changes.DATA_KEYS or poll.lists_in_full(change.key.cluster)
+        grounded = changes.repairs_data(change) or poll.lists_in_full(change.key.cluster)
         if grounded and field not in superseded and field not in leaving:
             updates.append(change)
         else:

@@ -16,6 +16,7 @@ from sync.core.appsets.index import ArgoIndex
 from sync.core.changes import view_of
 from sync.core.costs import Dependent, Estimator
 from sync.core.hub import HubSecrets, recover, sort_secrets, unverifiable
+from sync.core.modes import Mode
 from sync.core.plan import Obj
 from sync.core.poll import Poll
 from sync.core.proposal import Proposal, Triage, is_news, propose, triage
@@ -68,9 +69,13 @@ def decide(
     known = _with_verified_bindings(known, grown, verified)
     stray |= verified
     proposal = propose(known, grown, poll, hub, stray, state.removals, state.verdicts)
+    due = forced or not state.reading.argo_due_at or state.reading.argo_due_at <= now
+    if proposal.updates and not due and Installation.get().effective_mode is Mode.OBSERVE:
+        # They are never written, so every pass would meet them as new and read Argo CD.
+        proposal = proposal.without_new_repairs(state.removals)
 
     reading, argo, estimator, started = state.reading, None, None, time.monotonic()
-    if _must_read_argo(state, proposal, poll, policy, now, forced=forced):
+    if _must_read_argo(state, proposal, poll, policy, now, due=due):
         report("Working out the effect on Argo CD")
         found, estimator = _read_argo(proposal, hub, state.project)
         argo = found if found.applications is not None else None
@@ -92,14 +97,12 @@ def _with_verified_bindings(known: Topology, grown: Topology, verified: set[str]
     return Topology(known.clusters, {**known.scopes, **scopes}, {**known.bindings, **found})
 
 
-def _must_read_argo(
-    state: State, proposal: Proposal, poll: Poll, policy: Policy, now: datetime, *, forced: bool
-) -> bool:
+def _must_read_argo(state: State, proposal: Proposal, poll: Poll, policy: Policy, now: datetime, *, due: bool) -> bool:
     if is_news(proposal, poll, state.removals, now):
         return True
     if not state.removals:
         return False
-    if forced or not state.reading.argo_due_at or state.reading.argo_due_at <= now:
+    if due:
         return True
     controls = Installation.get().controls()
     standing = triage(proposal, poll, state.removals, None, now).removals

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from sync.clients.fleet import BINDINGS, MEMBERSHIPS, SCOPES, FleetApi
 from sync.clients.google import GoogleError
-from sync.core.changes import DATA_KEYS, secret_field
+from sync.core.changes import repairs_data, secret_field
 from sync.core.hub import HubSecrets
 from sync.core.modes import Controls
 from sync.core.poll import Poll, read_bindings, scope_id
@@ -72,8 +72,8 @@ def confirm(
 
 def _agrees(api: FleetApi, poll: Poll, published: Topology, change: Change) -> bool:
     """Whether Google, asked directly, says what its list said."""
-    kind, cluster, scope, label = change.key
-    if kind == ChangeKind.ANSWER or (kind == ChangeKind.REPAIR and label in DATA_KEYS):
+    kind, cluster, scope, _ = change.key
+    if kind == ChangeKind.ANSWER or repairs_data(change):
         return True  # Google has no say in these
     if kind == ChangeKind.SCOPE:
         return api.get(SCOPES, _scope(poll.project, scope)) is None

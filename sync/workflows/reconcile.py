@@ -15,7 +15,7 @@ from sync.core.events import Event
 from sync.core.modes import Controls, Mode
 from sync.core.plan import WRITES, Obj, Outcome, Step
 from sync.core.poll import Poll, observe
-from sync.core.removals import UPDATES, ChangeKind, Key, Removal, may_go
+from sync.core.removals import UPDATES, Change, ChangeKind, Key, Removal, may_go
 from sync.core.secret_plan import plan_secrets
 from sync.core.topology import Topology
 from sync.models import store
@@ -170,6 +170,9 @@ def _result(
         observing=confirmation.controls.mode is Mode.OBSERVE,
     )
     published = publish.confirm_scopes(published, decision.triage.answering, state.verdicts)
+    unready = _unready_answers(decision, plan.topology, published, done)
+    published = changes.withheld(published, published, unready)
+    done = [removal for removal in done if all(removal.key != change.key for change in unready)]
     finished = {removal.key for removal in done}
     after = replace(
         state,
@@ -182,6 +185,18 @@ def _result(
         reading=decision.reading,
     )
     return replace(_conclude(state, _dated(after, poll, now), poll, writes.steps, done), argo=decision.argo)
+
+
+def _unready_answers(decision: Decision, planned: Topology, published: Topology, done: list[Removal]) -> list[Change]:
+    """First answers that were judged with a binding which a failed write has kept back, and that need it."""
+    approved = {removal.key.scope for removal in done if removal.key.kind == ChangeKind.ANSWER}
+    scopes, estimator = decision.triage.answering | approved, decision.triage.estimator
+    if not (scopes and estimator):
+        return []
+    first = {name: Change(Key(ChangeKind.ANSWER, scope=name)) for name in scopes}
+    added = planned.bindings.keys() - decision.proposal.known.bindings.keys()
+    missing = [pair for pair in added if pair[1] in scopes and pair not in published.bindings]
+    return [first[name] for name in estimator.after(first.values()).scopes_that_need(missing)]
 
 
 def _stands(key: Key, published: Topology) -> bool:

@@ -11,6 +11,7 @@ from sync.clients import kube
 from sync.core import answers, argo
 from sync.core.modes import Mode
 from sync.core.plan import FIELD_MANAGER
+from sync.core.removals import Gap
 from sync.models.argo import Answer, Caller
 from sync.models.fleet import Installation, Problem
 from sync.workflows.survey import read_sets
@@ -27,7 +28,9 @@ def refresh_sets(project: str) -> None:
         return
     found = read_sets()
     if found.sets is None:
-        failures = dict.fromkeys(_callers(project, due) if due else retried, found.error)
+        # Without the right to list sets, a set's next call is the only thing that can end its problem.
+        kept = set() if due and found.gap is Gap.FORBIDDEN else retried
+        failures = dict.fromkeys(_callers(project, due) | kept, found.error)
     else:
         names = [item.name for item in found.sets if item.name in retried or _is_due(item, project, due)]
         with ThreadPoolExecutor(kube.CONNECTIONS) as pool:
