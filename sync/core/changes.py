@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from sync.core.appsets.view import ABSENT, ClusterSecret, Member, View, read_secret
 from sync.core.hub import HubSecrets
 from sync.core.poll import Poll
-from sync.core.removals import Change, ChangeKind, Key
+from sync.core.removals import UPDATES, Change, ChangeKind, Key
 from sync.core.secrets import LABEL_PREFIX, PREFIXES, SCOPE_PREFIX, is_valid_label, secret_labels
 from sync.core.topology import Cluster, Pair, Topology, differing
 
@@ -72,6 +72,15 @@ def secret_field(change: Change) -> tuple[str, str]:
 def repairs_data(change: Change) -> bool:
     """Whether it restores a Secret's name or server. A membership's label can have either as its key too."""
     return change.key.kind == ChangeKind.REPAIR and change.key.label in DATA_KEYS
+
+
+def is_written(change: Change, hub: HubSecrets) -> bool:
+    """Whether it is an update that the cluster's Secret already shows."""
+    cluster, field = secret_field(change)
+    if change.key.kind not in UPDATES or cluster not in hub.ours:
+        return False
+    value = "true" if change.key.kind == ChangeKind.NEW_BINDING else change.new
+    return change.key.kind == ChangeKind.NEW_MEMBERSHIP or _fields(read_secret(hub.ours[cluster])).get(field) == value
 
 
 def _fields(secret: ClusterSecret) -> dict[str, str]:

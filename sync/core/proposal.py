@@ -87,7 +87,8 @@ def propose(
             left_alone.add(field)
     removals = [*absent, *_unanswerable(known, grown, poll, previous, verdicts)]
     current = {change.key for change in chain(updates, removals)}
-    removals += [item.change for key, item in previous.items() if key not in current and _is_open(key, known, poll)]
+    earlier = (item.change for key, item in previous.items() if key not in current and _is_open(key, known, poll))
+    removals += [change for change in earlier if not changes.is_written(change, hub)]
     return Proposal(known, grown, updates, removals, frozenset(left_alone), verdicts)
 
 

@@ -13,7 +13,7 @@ from sync.clients.fleet import fleet_api
 from sync.config import Config
 from sync.core import guard, publish
 from sync.core.appsets.index import ArgoIndex
-from sync.core.changes import view_of
+from sync.core.changes import is_written, view_of
 from sync.core.costs import Dependent, Estimator
 from sync.core.hub import HubSecrets, recover, sort_secrets, unverifiable
 from sync.core.modes import Mode
@@ -44,6 +44,8 @@ class Decision:
     triage: Triage
     # The triage's removals, with their holds.
     removals: dict[Key, Removal]
+    # The earlier removals that count against the limit.
+    recent: list[guard.Tally]
     reading: ArgoReading
     # Set when all of Argo CD's objects were read.
     argo: survey.ArgoObjects | None
@@ -83,8 +85,11 @@ def decide(
     if estimator:
         pause = 0 if found.gap is Gap.FAILED else (time.monotonic() - started) / _REREADING_SHARE
         reading = ArgoReading(found.read_at, list(found.namespaces), found.error, now + timedelta(seconds=pause))
-    removals = guard.judge(known, sorted_out.removals, state.recent_removals, policy, now)
-    return Decision(now, policy, hub, stray, unverified, proposal, sorted_out, removals, reading, argo)
+    # A pass that was cut off after its writes has not counted them, and the holds on the rest depend on that count.
+    ended = (item for key, item in state.removals.items() if key not in sorted_out.removals)
+    recent = state.recent_removals + guard.tally((item for item in ended if is_written(item.change, hub)), now)
+    removals = guard.judge(known, sorted_out.removals, recent, policy, now)
+    return Decision(now, policy, hub, stray, unverified, proposal, sorted_out, removals, recent, reading, argo)
 
 
 def _with_verified_bindings(known: Topology, grown: Topology, verified: set[str]) -> Topology:

@@ -181,7 +181,7 @@ def _result(
         published=published,
         unverified=decision.unverified - {key.cluster for key in finished if key.kind == ChangeKind.MEMBERSHIP},
         removals={key: item for key, item in removals.items() if key not in finished and _stands(key, published)},
-        recent_removals=guard.relevant(state.recent_removals, removals.values(), now) + guard.tally(done, now),
+        recent_removals=guard.relevant(decision.recent, removals.values(), now) + guard.tally(done, now),
         reading=decision.reading,
     )
     return replace(_conclude(state, _dated(after, poll, now), poll, writes.steps, done), argo=decision.argo)
