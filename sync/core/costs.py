@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from math import ceil
 from typing import NamedTuple
 
 from sync.core import pools
@@ -58,7 +57,8 @@ class Estimator:
             return Cost(None, None, bundles, Gap.TOO_LARGE, sizes)
         for name, clusters in effect.reach.items():
             total = len(self.argo.applications[name])
-            sizes[pools.of_set(name)] = (total, ceil(total / max(clusters, 1)))
+            # Rounding up would let one Application that Argo CD has yet to delete double the limit.
+            sizes[pools.of_set(name)] = (total, max(total // max(clusters, 1), 1))
         losses = tuple(effect.losses) if self.argo.knows_applications else None
         gap = self.gap or (Gap.OTHER_NAMESPACE if effect.losing & self.unseen else Gap.NONE)
         return Cost(tuple(sorted(effect.losing)), losses, bundles, gap, sizes)
