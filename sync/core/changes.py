@@ -40,7 +40,7 @@ def updates(published: Topology, grown: Topology) -> Iterator[Change]:
         if old is None:
             yield Change(Key(ChangeKind.NEW_MEMBERSHIP, name))
             continue
-        if old.server != new.server and old.uid and old.uid != new.uid:
+        if old.server != new.server:
             yield Change(Key(ChangeKind.SERVER, name), old.server, new.server)
         for label in differing(old.labels, new.labels):
             yield Change(Key(ChangeKind.LABEL, name, label=label), old.labels.get(label), new.labels.get(label))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 
 from sync.core.gateway import LOCATION, cluster_at, servers_of
 from sync.core.plan import FIELD_MANAGER, Obj
@@ -17,6 +18,9 @@ from sync.core.secrets import (
     is_valid_label,
 )
 from sync.core.topology import Cluster, Scope, Topology
+
+# Kubernetes keeps whole seconds, by its own clock.
+_CLOCK_SKEW = timedelta(seconds=5)
 
 
 @dataclass(frozen=True)
@@ -60,17 +64,20 @@ def sort_secrets(secrets: Iterable[Obj], project: str) -> HubSecrets:
     return hub
 
 
-def recover(published: Topology, hub: HubSecrets, out_of_step: Set[str], poll: Poll, *, restored: bool) -> Topology:
+def recover(
+    published: Topology, hub: HubSecrets, out_of_step: Set[str], poll: Poll, *, written_since: datetime | None
+) -> Topology:
     """Take up what our Secrets show and the database lacks, so that it can only change through the guard.
 
     That is everything when the database is new, and the newest writes after a crash or a restore.
+    `written_since` is the last pass of a database that may have been restored.
     """
     clusters, bindings = {}, {}
     for name in sorted(out_of_step & hub.ours.keys()):
         secret = hub.ours[name]
         labels = secret["metadata"].get("labels", {})
         if known := published.clusters.get(name):
-            if (written := _written_labels(known, secret, poll, restored=restored)) != known.labels:
+            if (written := _written_labels(known, secret, poll, written_since)) != known.labels:
                 clusters[name] = known._replace(labels=written)
         else:
             short_name, location, _ = name.split(".")
@@ -92,11 +99,11 @@ def recover(published: Topology, hub: HubSecrets, out_of_step: Set[str], poll: P
     )
 
 
-def _written_labels(known: Cluster, secret: Obj, poll: Poll, *, restored: bool) -> Mapping[str, str]:
+def _written_labels(known: Cluster, secret: Obj, poll: Poll, since: datetime | None) -> Mapping[str, str]:
     """The cluster's labels as they were last published, which is later than the database knows if we wrote others."""
     shown = _prefixed(secret["metadata"].get("labels", {}), LABEL_PREFIX)
     newer = {k: v for k, v in shown.items() if known.labels.get(k) != v and _we_wrote(secret, LABEL_PREFIX + k)}
-    if not newer and not (restored and _we_wrote(secret, TYPE_LABEL)):
+    if not newer and not (since and _we_wrote_since(secret, since)):
         return known.labels
     # A label that the Secret lacks was dropped by us, unless Google still has it or it could never be written.
     listed = poll.clusters[known.name].labels if known.name in poll.clusters else {}
@@ -122,3 +129,9 @@ def _we_wrote(secret: Obj, label: str) -> bool:
         if f"f:{label}" in entry.get("fieldsV1", {}).get("f:metadata", {}).get("f:labels", {})
     ]
     return FIELD_MANAGER in owners or not owners
+
+
+def _we_wrote_since(secret: Obj, moment: datetime) -> bool:
+    entries = secret["metadata"].get("managedFields", ())
+    times = (entry["time"] for entry in entries if entry["manager"] == FIELD_MANAGER and "time" in entry)
+    return any(datetime.fromisoformat(time) > moment - _CLOCK_SKEW for time in times)

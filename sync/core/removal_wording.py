@@ -97,7 +97,7 @@ def why(removal: Removal, controls: Controls) -> str:
     if state is State.HELD:
         return removal.reason if removal.hold else "In no-prune mode every removal needs approval."
     if state is State.BLOCKED:
-        protected = controls.protected & removal.change.clusters
+        protected = controls.protected & removal.clusters
         return f"{min(protected)} is protected." if protected else "Removals are frozen."
     if removal.cost.gap == Gap.FAILED and "unknown" not in removal.approved:
         return "It waits until Argo CD's objects can be read, to check that it costs no more than was approved."

@@ -24,7 +24,7 @@ class ChangeKind(StrEnum):
     LABEL = "label"
     NEW_BINDING = "new-binding"
     NEW_MEMBERSHIP = "new-membership"
-    SERVER = "server"  # another kind of cluster has taken the name
+    SERVER = "server"  # the address changes, as when another kind of cluster takes the name
     REPAIR = "repair"  # a Secret differs from what is published
 
 
@@ -115,6 +115,11 @@ class Removal(NamedTuple):
     def key(self) -> Key:
         return self.change.key
 
+    @property
+    def clusters(self) -> set[str]:
+        """Those that it changes, and those that lose an Application by it."""
+        return self.change.clusters | {loss.cluster for loss in self.cost.lost}
+
 
 @dataclass(frozen=True)
 class Policy:
@@ -157,7 +162,7 @@ def is_past_grace(removal: Removal, policy: Policy, now: datetime) -> bool:
 
 
 def state_of(removal: Removal, controls: Controls) -> State:
-    if controls.protected and not controls.protected.isdisjoint(removal.change.clusters):
+    if controls.protected and not controls.protected.isdisjoint(removal.clusters):
         return State.BLOCKED
     if not removal.approved_by and (removal.hold or controls.mode is Mode.NO_PRUNE):
         return State.HELD

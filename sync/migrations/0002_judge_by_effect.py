@@ -6,6 +6,12 @@ from django.db import migrations, models
 _POOLS = {"the fleet's clusters": "memberships", "the fleet's scopes": "scopes", "the fleet's bindings": "bindings"}
 
 
+def list_other_clusters(apps: Any, _editor: Any) -> None:
+    for removal in apps.get_model("sync", "Removal").objects.filter(cluster=""):
+        removal.other_clusters = sorted({cluster for cluster, _ in removal.bindings})
+        removal.save(update_fields=["other_clusters"])
+
+
 def name_pools(apps: Any, _editor: Any) -> None:
     for fleet in apps.get_model("sync", "Fleet").objects.all():
         fleet.recent_removals = [
@@ -171,6 +177,8 @@ class Migration(migrations.Migration):
                 fields=("fleet", "kind", "cluster", "scope", "label"), name="one_removal"
             ),
         ),
+        migrations.AddField(model_name="removal", name="other_clusters", field=models.JSONField(default=list)),
+        migrations.RunPython(list_other_clusters),
         migrations.RunPython(name_pools),
         migrations.RunPython(record_what_was_approved),
         migrations.RunPython(forget_sets),

@@ -18,6 +18,8 @@ class Removal(models.Model):
     new = models.TextField(null=True)  # noqa: DJ001
     # The [cluster, scope] bindings that go with it.
     bindings = models.JSONField(default=list)
+    # Besides `cluster`, those whose protection stops it.
+    other_clusters = models.JSONField(default=list)
     since = models.DateTimeField()
     # Complete polls in a row that showed it, counted as far as the two that are needed.
     polls = models.PositiveSmallIntegerField(default=0)

@@ -76,14 +76,15 @@ def _cost(sets: Any, applications: Any, bundles: Any, gap: str, pools: Any) -> C
 
 def save_removals(project: str, before: Mapping[Key, Removal], after: Mapping[Key, Removal]) -> None:
     def values(key: Key) -> tuple[object, ...]:
-        return *after[key].change[1:], *after[key][1:-2], project, *key
+        removal = after[key]
+        return *removal.change[1:], *removal[1:-2], sorted(removal.clusters - {key.cluster}), project, *key
 
-    keys = differing(before, after)
+    keys, fields = differing(before, after), [*_REMOVAL_FIELDS, "other_clusters"]
     kept = [key for key in keys if key in before and key in after]
     bulk.delete(guard.Removal, _REMOVAL_KEY, [(project, *key) for key in keys if key not in after])
     new = [values(key) for key in keys if key not in before]
-    bulk.insert(guard.Removal, {"approved_by": "", "approved": {}}, [*_REMOVAL_FIELDS, *_REMOVAL_KEY], new)
-    bulk.update(guard.Removal, {}, _REMOVAL_FIELDS, _REMOVAL_KEY, map(values, kept))
+    bulk.insert(guard.Removal, {"approved_by": "", "approved": {}}, [*fields, *_REMOVAL_KEY], new)
+    bulk.update(guard.Removal, {}, fields, _REMOVAL_KEY, map(values, kept))
     # An operator may have approved meanwhile, so an approval is written only when the pass ended it.
     save_approvals([(project, after[key]) for key in kept if before[key][-2:] != after[key][-2:]])
 

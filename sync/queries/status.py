@@ -60,8 +60,8 @@ def is_held(controls: Controls) -> Q:
     held = Q(approved_by="") & (Q() if controls.mode is Mode.NO_PRUNE else ~Q(hold=""))
     if not controls.protected:
         return held
-    of_scopes = Removal.objects.filter(cluster="").values_list("pk", "bindings")
-    blocked = [pk for pk, bindings in of_scopes if any(cluster in controls.protected for cluster, _ in bindings)]
+    wider = Removal.objects.exclude(other_clusters=[]).values_list("pk", "other_clusters")
+    blocked = [pk for pk, clusters in wider if not controls.protected.isdisjoint(clusters)]
     return held & ~Q(cluster__in=Protection.objects.values("cluster")) & ~Q(pk__in=blocked)
 
 

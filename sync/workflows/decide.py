@@ -58,7 +58,7 @@ def decide(
     policy = Policy(timedelta(seconds=settings.prune_grace_seconds), settings.prune_limit_percent)
     hub = sort_secrets(secrets, state.project)
     stray = out_of_step(state.published, hub)
-    known = recover(state.published, hub, stray, poll, restored=not state.version)
+    known = recover(state.published, hub, stray, poll, written_since=None if state.version else state.attempted_at)
     unverified = state.unverified | unverifiable(state.published, hub, imported=bool(state.imported_at))
     verified: set[str] = set()
     if unverified and not poll.doubt:

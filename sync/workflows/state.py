@@ -43,6 +43,7 @@ class State:
     troubles: frozenset[Trouble]
     stale_locations: Mapping[str, str]
     imported_at: datetime | None
+    attempted_at: datetime | None
     polled_at: datetime | None
     reading: ArgoReading
 
@@ -72,6 +73,7 @@ def load(project: str) -> State:
         troubles=frozenset(Trouble(*row) for row in problems.values_list(*Trouble._fields)),
         stale_locations=fleet.stale_locations,
         imported_at=fleet.imported_at,
+        attempted_at=fleet.attempted_at,
         polled_at=fleet.polled_at,
         reading=ArgoReading(*(getattr(fleet, name) for name in ArgoReading._fields)),
     )

@@ -270,6 +270,26 @@ def test_bundles_that_follow_labels_share_the_limit(world, labelled):
     assert preview().summaries == ["env: prod to dev on 3 clusters removes bundle base"]
 
 
+def test_a_protection_stops_any_removal_that_deletes_an_application_on_the_cluster(world, labelled, deploy):
+    deploy("moved", plugin_generator("123", "next"), NAMES[:2])
+    labelled.add_scope("next")
+    labelled.bind(IDS[0], "next")
+    guard.protect(IDS[1], "operator")
+    world.settle()
+    assert (states(world), preview().plan, status().fleets[0].held) == (["blocked"], "", 0)
+
+
+def test_a_label_that_was_stripped_by_hand_stays_in_the_answers_after_a_long_stop(world, labelled):
+    world.wait(hours=1)
+    world.sync()
+    world.edit(NAMES[0], metadata={"labels": {ENV: None}})
+    world.wait(hours=1)
+    state.distrust_if_old(world.ahead / 4)
+    labelled.fail("status")
+    world.sync()
+    assert world.ask(details=True).json()["output"]["parameters"][0]["labels"] == {"env": "prod"}
+
+
 class TestApprovals:
     @pytest.fixture(autouse=True)
     def held(self, world, prod):
