@@ -1,0 +1,1 @@
+"""What fleetui predicts, compared with what the real ApplicationSet controller does."""
