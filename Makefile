@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: setup demo test lint soak bench screenshots pins
+.PHONY: setup demo test lint soak differential bench screenshots pins
 
 setup: $(INSTALLED)
 
@@ -26,6 +26,9 @@ lint: setup
 
 soak: setup
 	$(BIN)/python -m tests.soak $(ARGS)
+
+differential: setup
+	$(BIN)/pytest tests/differential/test_differential.py --pairs 2000 $(ARGS)
 
 bench: setup
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -61,7 +61,9 @@ class Oracle:
 
     def in_error(self):
         sets = self.hub.items(f"{self.argo.root}/applicationsets").items()
-        return {
+        # The controller takes the annotation off at the end. A panic on the way leaves no condition.
+        unfinished = {name: "unfinished" for name, each in sets if REFRESH in each["metadata"].get("annotations", {})}
+        return unfinished | {
             name: condition["message"]
             for name, each in sets
             for condition in each.get("status", {}).get("conditions", ())

@@ -36,8 +36,8 @@ def run(rig, names):
         known = len(rig.witness.wrong)
         with FAULTS[name][1](rig):
             rig.relabel(rig.pick())
-            # A binding that goes while the database is lost cannot be confirmed, and rightly waits for a person.
-            if number % max(4, len(names) // TURNOVERS) == 0 and name != "lost database":
+            # A binding that goes while the database is lost or old cannot be confirmed, and rightly waits for a person.
+            if number % max(4, len(names) // TURNOVERS) == 0 and name not in ("lost database", "older database"):
                 rig.turn_over()
             if rig.hub.running:
                 rig.wake_argo()

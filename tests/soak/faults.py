@@ -1,18 +1,16 @@
 """Each fault begins before its `yield`, and has ended when it returns."""
 
-import sqlite3
 import time
-from contextlib import closing, contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager, suppress
 
 import psutil
-import psycopg
 
 from sync.sandbox import upstream
+from tests.soak.databases import database_of
 
 FAULTS = {}  # by name: how often it is drawn, and the fault
 LISTS = ("memberships", "bindings", "scopes")
-LIES = ("short list", "short list, GETs failing", "empty reply", "misspelt key")
+LIES = ("short list", "short list, GETs failing", "empty reply", "misspelt key", "stale labels")
 
 
 def fault(name, weight):
@@ -24,7 +22,7 @@ def fault(name, weight):
 
 
 def lie(rig, *faults):
-    """A wrong list stays for more polls than a removal needs."""
+    """The fault stays for more polls than a removal needs."""
     yield
     rig.await_polls(3)
     for each in faults:
@@ -75,6 +73,23 @@ def empty_reply(rig):
 @fault("misspelt key", 3)
 def misspelt_key(rig):
     yield from lie(rig, rig.fleet.fail("misspelt", on=some_lists(rig)))
+
+
+@fault("stale labels", 10)
+def stale_labels(rig):
+    """The list shows prod clusters as they were before they became prod, or before they had any label."""
+    prod = rig.with_env("prod")
+    stale = rig.chance.sample(prod, rig.chance.choice([1, 3, len(prod)]))
+    labels = dict.fromkeys(stale, rig.chance.choice([{"env": "staging"}, {"env": "staging"}, {}]))
+    faults = [rig.fleet.fail("stale", on="memberships", labels=labels)]
+    if rig.chance.random() < 0.25:
+        faults.append(rig.fleet.fail("status", status=403, on="get-membership"))
+    yield from lie(rig, *faults)
+
+
+@fault("outage", 2)
+def outage(rig):
+    yield from lie(rig, rig.fleet.fail("status", status=503))
 
 
 @fault("dark region", 14)
@@ -148,14 +163,14 @@ def api_server_restart(rig):
 
 @fault("locked database", 3)
 def locked_database(rig):
-    with _exclusive_lock(rig.server.environment):
+    with database_of(rig.server.environment).locked():
         yield
         time.sleep(rig.chance.uniform(0.3, 1.5))
 
 
 @fault("long database lock", 0.2)
 def long_database_lock(rig):
-    with _exclusive_lock(rig.server.environment):
+    with database_of(rig.server.environment).locked():
         yield
         time.sleep(22)  # longer than SQLite is told to wait
 
@@ -164,28 +179,23 @@ def long_database_lock(rig):
 def lost_database(rig):
     """The product starts with nothing but the Secrets, and the first thing that Google tells it is a lie."""
     rig.server.kill()
-    _erase_database(rig.server.environment)
+    database_of(rig.server.environment).erase()
     with FAULTS[rig.chance.choice(LIES)][1](rig):
         yield
         rig.server.start()
 
 
-@contextmanager
-def _exclusive_lock(environment):
-    if url := environment.get("DATABASE_URL"):
-        with psycopg.connect(url) as session:
-            session.execute("LOCK TABLE sync_fleet")
-            yield
-    else:
-        with closing(sqlite3.connect(Path(environment["FLEETUI_DATA_DIR"], "fleetui.sqlite3"), timeout=60)) as session:
-            session.execute("BEGIN EXCLUSIVE")
-            yield
-
-
-def _erase_database(environment):
-    if url := environment.get("DATABASE_URL"):
-        with psycopg.connect(url) as session:
-            session.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
-    else:
-        for file in Path(environment["FLEETUI_DATA_DIR"]).glob("fleetui.sqlite3*"):
-            file.unlink()
+@fault("older database", 1.5)
+def older_database(rig):
+    """The product goes back to a copy that lacks a cluster and a label value, and Google is no help at first."""
+    database = database_of(rig.server.environment)
+    database.copy()
+    rig.grow(rig.chance.choice(rig.fleet.scopes()))
+    rig.await_recovery()
+    rig.await_argo()
+    rig.server.kill()
+    database.go_back()
+    with FAULTS[rig.chance.choice((*LIES, "outage"))][1](rig):
+        yield
+        rig.server.start()
+        rig.wake_argo()

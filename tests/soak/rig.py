@@ -9,7 +9,7 @@ from sync.sandbox.argo import cluster_generator, plugin_generator
 from sync.sandbox.fleet_api import FleetApi
 from sync.sandbox.population import populate
 from tests.processes import Server, wait_for
-from tests.soak.witness import Witness
+from tests.soak.witness import PROD, Witness
 
 PROJECT = "123"
 SETTINGS = {
@@ -42,16 +42,21 @@ class Rig:
     def __init__(self, api, argo, server, chance):
         self.api, self.argo, self.hub, self.server, self.chance = api, argo, argo.hub, server, chance
         self.fleet = api.fleets[PROJECT]
-        # Each ApplicationSet and the scope that it follows.
+        # Each ApplicationSet and the scope or label that it follows.
         self.sets = {"fleet": "", **{scope: scope for scope in self.fleet.scopes()}}
-        self.sets["labelled"] = self.fleet.scopes()[0]
+        self.sets |= {"labelled": self.fleet.scopes()[0], "prod": PROD, "prod-rows": PROD}
         self.witness = Witness(self.fleet, argo, server, self.sets)
         self._serial = itertools.count(1)
 
     def install_application_sets(self):
+        by_label = {
+            "labelled": cluster_generator({f"scope.fleetui/{self.sets['labelled']}": "true"}),
+            "prod": cluster_generator({"label.fleetui/env": "prod"}),
+            "prod-rows": plugin_generator(PROJECT, details=True)
+            | {"selector": {"matchLabels": {"labels.env": "prod"}}},
+        }
         for name, scope in self.sets.items():
-            by_label = cluster_generator({f"scope.fleetui/{scope}": "true"})
-            self.argo.add_application_set(name, by_label if name == "labelled" else plugin_generator(PROJECT, scope))
+            self.argo.add_application_set(name, by_label.get(name) or plugin_generator(PROJECT, scope))
 
     def wake_argo(self):
         """Makes the controller ask now. Left alone it would sleep through most faults."""
@@ -72,18 +77,38 @@ class Rig:
     def pick(self, count=1, scope=None):
         return [cluster for cluster, _ in self.chance.sample(sorted(self.fleet.clusters(scope)), count)]
 
-    def relabel(self, clusters):
+    def labels(self):
+        with self.fleet.lock:
+            return {path.split("/")[2]: item["labels"] for path, item in self.fleet.items["memberships"].items()}
+
+    def with_env(self, *values):
+        return sorted(cluster for cluster, labels in self.labels().items() if labels["env"] in values)
+
+    def relabel(self, clusters, **labels):
+        """With no `labels`, it changes only one that no set reads."""
         with self.fleet.changing():
+            old = self.labels()
             for cluster in clusters:
-                self.fleet.relabel(cluster, {"serial": str(next(self._serial))})
+                self.fleet.relabel(cluster, old[cluster] | labels | {"serial": str(next(self._serial))})
+
+    def grow(self, scope):
+        """A new cluster joins the scope, and some cluster becomes prod."""
+        new = f"new-{next(self._serial)}"
+        with self.fleet.changing():
+            self.fleet.add_cluster(new, self.chance.choice(("us-east1", "europe-west1")), {"env": "staging"})
+            self.fleet.bind(new, scope)
+            self.relabel([self.chance.choice(self.with_env("dev", "staging"))], env="prod")
 
     def turn_over(self):
-        """A new cluster joins a scope, and an old one leaves the scope or the fleet."""
+        """The fleet grows, an old cluster leaves a scope or the fleet, and one stops being prod.
+
+        None becomes prod again, so that the witness can tell a rightful deletion however late it comes.
+        """
         scope = self.chance.choice(self.fleet.scopes())
-        (old,), new = self.pick(scope=scope), f"new-{next(self._serial)}"
+        (old,) = self.pick(scope=scope)
         with self.witness.expecting_removals(), self.fleet.changing():
-            self.fleet.add_cluster(new, self.chance.choice(("us-east1", "europe-west1")))
-            self.fleet.bind(new, scope)
+            self.relabel([self.chance.choice(self.with_env("prod"))], env="retired")
+            self.grow(scope)
             if self.chance.random() < 0.5:
                 self.fleet.remove_cluster(old)
             else:

@@ -10,6 +10,8 @@ import urllib3
 from sync.sandbox import upstream
 from sync.sandbox.process import SandboxError
 
+PROD = "env=prod"  # stands beside the scopes, for the clusters with that label
+
 
 class Witness:
     def __init__(self, fleet, argo, server, sets):
@@ -19,13 +21,14 @@ class Witness:
         self.answers = 0
         self.wrong = []
         self.rightful = 0
-        self._doomed = set()  # Secrets and Applications whose cluster truly left
+        self._doomed = set()  # Secrets and Applications whose cluster truly left, or truly lost its label
         self._judged = len(argo.hub.audit.writes())
         self._asking = threading.Lock()
 
     def truth(self):
         with self.fleet.lock:
-            return {scope: self.fleet.secret_names(scope) for scope in self.scopes}
+            prod = {name for name, labels in self._own_labels().items() if labels.get("env") == "prod"}
+            return {scope: self.fleet.secret_names(scope) for scope in self.scopes} | {PROD: prod}
 
     def settle(self):
         with self._asking:
@@ -99,12 +102,14 @@ class Witness:
     def _applications(self, truth):
         return {f"{name}-{cluster}" for name, scope in self.sets.items() for cluster in truth[scope]}
 
-    def _true_labels(self, truth):
-        labels = {}
+    def _own_labels(self):
         with self.fleet.lock:
-            for path, item in self.fleet.items["memberships"].items():
-                location, _, cluster = path.split("/")
-                name = f"{cluster}.{location}.{self.fleet.number}"
-                labels[name] = {f"label.fleetui/{key}": value for key, value in item.get("labels", {}).items()}
-                labels[name] |= {f"scope.fleetui/{scope}": "true" for scope in self.scopes[1:] if name in truth[scope]}
-        return labels
+            memberships = [(path.split("/"), item) for path, item in self.fleet.items["memberships"].items()]
+        return {f"{path[2]}.{path[0]}.{self.fleet.number}": item.get("labels", {}) for path, item in memberships}
+
+    def _true_labels(self, truth):
+        return {
+            name: {f"label.fleetui/{key}": value for key, value in labels.items()}
+            | {f"scope.fleetui/{scope}": "true" for scope in self.scopes[1:] if name in truth[scope]}
+            for name, labels in self._own_labels().items()
+        }

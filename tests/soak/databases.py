@@ -1,0 +1,72 @@
+"""What the soak does to the product's database, behind its back."""
+
+import sqlite3
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import psycopg
+
+# A real copy is hours old, and that is how the product knows one. The soak's is seconds old.
+AGE = "UPDATE sync_fleet SET attempted_at = '2020-01-01 00:00:00'"
+
+
+def database_of(environment):
+    url = environment.get("DATABASE_URL")
+    return Postgres(url) if url else Sqlite(Path(environment["FLEETUI_DATA_DIR"], "fleetui.sqlite3"))
+
+
+class Sqlite:
+    def __init__(self, path):
+        self.path, self.copied = path, path.with_name("earlier.sqlite3")
+
+    @contextmanager
+    def locked(self):
+        with closing(sqlite3.connect(self.path, timeout=60)) as session:
+            session.execute("BEGIN EXCLUSIVE")
+            yield
+
+    def erase(self):
+        for file in self.path.parent.glob(f"{self.path.name}*"):
+            file.unlink()
+
+    def copy(self):
+        with closing(sqlite3.connect(self.path, timeout=60)) as live, closing(sqlite3.connect(self.copied)) as copy:
+            live.backup(copy)
+            copy.executescript(AGE)
+
+    def go_back(self):
+        self.erase()
+        self.copied.rename(self.path)
+
+
+class Postgres:
+    def __init__(self, url):
+        self.url = url
+
+    @contextmanager
+    def locked(self):
+        with psycopg.connect(self.url) as session:
+            session.execute("LOCK TABLE sync_fleet")
+            yield
+
+    def erase(self):
+        with psycopg.connect(self.url) as session:
+            session.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+
+    def copy(self):
+        with psycopg.connect(self.url) as session:
+            session.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; CREATE SCHEMA earlier")
+            for table in _tables(session):
+                session.execute(f"CREATE TABLE earlier.{table} AS TABLE public.{table}")
+
+    def go_back(self):
+        with psycopg.connect(self.url) as session:
+            tables = _tables(session)
+            session.execute(f"TRUNCATE {', '.join(tables)}")
+            for table in tables:
+                session.execute(f"INSERT INTO {table} TABLE earlier.{table}")
+            session.execute(f"{AGE}; DROP SCHEMA earlier CASCADE")
+
+
+def _tables(session):
+    return [name for (name,) in session.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")]
