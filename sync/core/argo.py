@@ -20,6 +20,7 @@ REFRESH_ANNOTATION = "argocd.argoproj.io/application-set-refresh"
 ANY = "*"
 ALL_NAMESPACES = "*"
 
+_IN_ERROR = "inError"
 _CASCADE_FINALIZER = "resources-finalizer.argocd.argoproj.io"
 # Nested generators have no schema. Argo CD fails a set whose spec it cannot read, and deletes nothing of it.
 _UNREADABLE = (AttributeError, KeyError, TypeError)
@@ -36,6 +37,11 @@ class ApplicationSet:
         with suppress(*_UNREADABLE):
             return read_spec(self.source)
         return Spec()
+
+    @property
+    def in_error(self) -> bool:
+        """Whether Argo CD reports an error that keeps it from deleting the set's Applications."""
+        return _IN_ERROR in self.source
 
     @cached_property
     def asks(self) -> list[Question]:
@@ -73,7 +79,7 @@ class Application(NamedTuple):
 def read_set(obj: Obj, argo_namespace: str) -> ApplicationSet:
     name = _qualified(obj["metadata"]["name"], obj, argo_namespace)
     with suppress(*_UNREADABLE):
-        return ApplicationSet(name, trimmed(obj["spec"]))
+        return ApplicationSet(name, trimmed(obj["spec"]) | ({_IN_ERROR: True} if _reports_error(obj) else {}))
     return ApplicationSet(name)
 
 
@@ -86,6 +92,15 @@ def guessed_sets(calls: Iterable[tuple[str, str, str, bool]]) -> list[Applicatio
     # Its Applications may depend on anything in a row.
     unknown = {"goTemplate": True, "template": {"metadata": {"name": "{{ toJson . }}"}}}
     return [ApplicationSet(name, {"generators": each, **unknown}) for name, each in sorted(plugins.items())]
+
+
+def _reports_error(obj: Obj) -> bool:
+    # An Application that fails validation is skipped, and the rest of the set goes on.
+    return any(
+        (each.get("type"), each.get("status")) == ("ErrorOccurred", "True")
+        and each.get("reason") != "ApplicationValidationError"
+        for each in (obj.get("status") or {}).get("conditions") or ()
+    )
 
 
 def read_application(obj: Obj, argo_namespace: str) -> Application:

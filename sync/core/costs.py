@@ -9,7 +9,7 @@ from sync.core import pools
 from sync.core.appsets.index import ArgoIndex
 from sync.core.appsets.view import Member, View
 from sync.core.changes import applied, repairs_data
-from sync.core.effects import Fate, effects
+from sync.core.effects import Fate, Loss, effects
 from sync.core.removals import Change, ChangeKind, Cost, Gap, Key, covers, severities
 from sync.core.topology import Pair
 
@@ -122,7 +122,19 @@ class Estimator:
         for cluster, own in _by_cluster(others).items():
             if len(own) > 1 and all(change.key.kind != ChangeKind.MEMBERSHIP for change in own):
                 self._share_joint_losses(cluster, own, costs)
-        return costs
+        return self._in_any_order(changes, costs) if len(changes) > 1 else costs
+
+    def _in_any_order(self, changes: Sequence[Change], costs: dict[Key, Cost]) -> dict[Key, Cost]:
+        """A loss is not certain if the other changes can prevent it, as by putting its set in error."""
+        joint = set(self.cost(changes).lost)
+
+        def hedged(loss: Loss) -> Loss:
+            return loss if loss in joint else loss._replace(fate=_UNCERTAIN.get(loss.fate, loss.fate))
+
+        return {
+            key: cost._replace(applications=cost.applications and tuple(map(hedged, cost.applications)))
+            for key, cost in costs.items()
+        }
 
     def _share_joint_losses(self, cluster: str, changes: list[Change], costs: dict[Key, Cost]) -> None:
         joint = self.cost([_narrowed(change, cluster) for change in changes])

@@ -1,6 +1,6 @@
 """What a change to the fleet does in Argo CD. An Application that could go either way is never called kept."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from sync.core.appsets.generators import Evaluation, Generated, TooLarge
 from sync.core.appsets.index import ArgoIndex
+from sync.core.appsets.spec import Clusters
 from sync.core.appsets.templates import could_be, is_known
 from sync.core.appsets.view import View
 from sync.core.argo import Application, ApplicationSet
@@ -92,23 +93,44 @@ class _Change:
         return self.before.only(self.clusters), self.after.only(self.clusters)
 
     @cached_property
-    def midway(self) -> View:
-        """The Secrets are written before the answers change."""
-        secrets = {name: self.after.member(name).secret for name in self.clusters}
-        return self.before.edited({n: self.before.member(n)._replace(secret=secret) for n, secret in secrets.items()})
+    def midway(self) -> tuple[View, View]:
+        """New Secrets with old answers, as fleetui writes them; and the reverse, as a slow reconcile reads them."""
+        pairs = {name: (self.before.member(name), self.after.member(name)) for name in self.clusters}
+        return (
+            self.before.edited({name: old._replace(secret=new.secret) for name, (old, new) in pairs.items()}),
+            self.after.edited({name: new._replace(secret=old.secret) for name, (old, new) in pairs.items()}),
+        )
+
+    @cached_property
+    def partly_written(self) -> list[View]:
+        """Secrets are written one by one. For any two of them, one of these views has only the first written."""
+        old = self.before.member
+        written = [(n, secret) for n in self.clusters if (secret := self.after.member(n).secret) != old(n).secret]
+        halves = (
+            [each for index, each in enumerate(written) if index >> bit & 1 == side]
+            for bit in range(max(len(written) - 1, 0).bit_length())
+            for side in (0, 1)
+        )
+        return [self.before.edited({n: old(n)._replace(secret=secret) for n, secret in half}) for half in halves]
 
     @cached_property
     def disconnected(self) -> set[str]:
         """The clusters that Argo CD can no longer reach, so that their workloads stay."""
-        gone = {
-            name for name in self.clusters if self.before.member(name).cluster and not self.after.member(name).cluster
-        }
-        if not gone:
-            return gone
+        return {name for name in self.clusters if self.before.member(name).cluster and self.is_unregistered(name)}
+
+    def is_unregistered(self, destination: str) -> bool:
+        """Whether it is a cluster of this fleet that has no Secret after the change."""
+        if self.after.member(destination).cluster or not destination.endswith(f".{self.after.project}"):
+            return False
         if "foreign" not in self.before.memo:
             secrets = (member.secret for member in self.before.members.values() if not member.owned)
             self.before.memo["foreign"] = {n for each in secrets if each for n in (each.name, cluster_at(each.server))}
-        return {name for name in gone if name not in self.before.memo["foreign"]}
+        return destination not in self.before.memo["foreign"]
+
+    def is_moved(self, destination: str) -> bool:
+        """Whether its Secret gets another name or address, after which Argo CD may not find it."""
+        old, new = self.before.member(destination).secret, self.after.member(destination).secret
+        return bool(old and new and (old.name, old.server) != (new.name, new.server))
 
 
 class _Made:
@@ -116,7 +138,9 @@ class _Made:
 
     def __init__(self, evaluation: Evaluation) -> None:
         self.applications = evaluation.applications()
-        self.errors, self.refused_scopes = evaluation.errors, evaluation.refused_scopes
+        self.errors, self.refused_scopes = evaluation.errors, evaluation.refused_scopes.keys()
+        refusals = set(evaluation.refused_scopes.values())
+        self.row_errors = Counter(error for error in self.errors if error not in refusals)
         self.by_name: defaultdict[str, list[Generated]] = defaultdict(list)
         for each in self.applications:
             self.by_name[each.name].append(each)
@@ -165,7 +189,7 @@ class _SetEffect:
         if self.now.errors:
             effect.stuck[name] = self.now.errors[0]
         dropped, passing = self.was.beyond(self.now), self._dropped_midway()
-        resumes = bool(self.was.errors) and not self.now.errors
+        resumes = self._may_resume()
         if not (dropped or passing or resumes):
             return
         effect.losing.add(name)
@@ -211,18 +235,44 @@ class _SetEffect:
         )
 
     def _dropped_midway(self) -> list[Generated]:
-        if self.item.name not in self.argo.mixed:
-            return []
-        midway = self.change.midway
-        return self.was.beyond(
-            self._make(midway if self.joins else midway.only(self.change.clusters), charged=self.joins)
-        )
+        views = []
+        if self.item.name in self.argo.mixed:
+            views += [view if self.joins else view.only(self.change.clusters) for view in self.change.midway]
+        if self.joins and sum(isinstance(each, Clusters) for each in self.item.spec.walk()) > 1:
+            views += self.change.partly_written
+        return [each for view in views for each in self.was.beyond(self._make(view, charged=self.joins))]
+
+    @cached_property
+    def _fails_elsewhere(self) -> bool:
+        """Whether a cluster that does not change keeps the set in error."""
+        return not self.joins and bool(self._whole.row_errors - self.was.row_errors)
+
+    @cached_property
+    def _fails_for_unknown_reason(self) -> bool:
+        return self.item.in_error and not self.was.errors and not self._fails_elsewhere
+
+    @property
+    def _runs(self) -> bool:
+        """Whether Argo CD acts on the set after the change."""
+        return not (self.now.errors or self._fails_elsewhere or self._fails_for_unknown_reason)
+
+    def _may_resume(self) -> bool:
+        """An error that is worked out here may not be one in every version, so mending any of them counts."""
+        if self.now.refused_scopes:
+            return False
+        if self.was.refused_scopes or self.was.row_errors - self.now.row_errors:
+            return True
+        return self._fails_for_unknown_reason and (self.joins or self._alters_a_row())
+
+    def _alters_a_row(self) -> bool:
+        old, new = ({repr(row) for _, row in Evaluation(self.item.spec, view).rows()} for view in self.change.narrowed)
+        return not old <= new
 
     def _left_over(self) -> dict[str, Fate]:
         """A set that was in error catches up with everything that happened meanwhile."""
-        made = self.now if self.joins else self._make(self.change.after, charged=False)
-        unmade = (key for key, each in self.existing.items() if not made.may_make(key, each.cluster))
-        return {key: self._fate(key, certain=not made.errors) for key in unmade}
+        candidates = self.existing if self.joins else self._unexplained
+        unmade = (key for key in candidates if not self.now.may_make(key, self.existing[key].cluster))
+        return {key: self._fate(key, certain=self._runs) for key in unmade}
 
     def _named_by(self, generated: Generated) -> Iterable[str]:
         """The existing Applications that it may stand for."""
@@ -254,20 +304,20 @@ class _SetEffect:
         return list(memo[key])
 
     def _surely_goes(self, generated: Generated, key: str) -> bool:
-        if not generated.certain or key != generated.name or self.now.errors:
+        if not generated.evaluated or key != generated.name or not self._runs:
             return False
         destination = self.existing[key].cluster
         if self.joins:
             return not self.now.may_make(key, destination)
-        # Another cluster's row can have the same name, or put the set in error.
+        # Another cluster's row can have the same name.
         others = (each for each in self._whole.by_name.get(key, ()) if each.clusters.isdisjoint(self.change.clusters))
-        in_error = len(self._whole.errors) > len(self.was.errors)
-        return not (self.now.may_make(key, destination) or any(each.clusters for each in others) or in_error)
+        return not (self.now.may_make(key, destination) or any(each.clusters for each in others))
 
     def _fate(self, key: str, *, certain: bool) -> Fate:
         application = self.existing[key]
         if not self.item.spec.deletes:
             return Fate.UNLESS_POLICY
-        if application.cascades and application.cluster not in self.change.disconnected:
+        if application.cascades and not self.change.is_unregistered(application.cluster):
+            certain = certain and not self.change.is_moved(application.cluster)
             return Fate.WORKLOADS_DELETED if certain else Fate.MAYBE_WORKLOADS_DELETED
         return Fate.WORKLOADS_LEFT if certain else Fate.MAYBE_WORKLOADS_LEFT

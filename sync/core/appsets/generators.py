@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sync.core import answers
 from sync.core.appsets import matching
 from sync.core.appsets.spec import Branch, Clusters, Elements, Generator, Matrix, Merge, Opaque, Plugin, Spec, flattened
-from sync.core.appsets.templates import MissingKey, Row, could_be, is_known, placeholder, readable, render
+from sync.core.appsets.templates import TEXT_MAPS, MissingKey, Row, could_be, is_known, placeholder, readable, render
 from sync.core.appsets.view import ClusterSecret, View
 from sync.core.errors import Refused
 from sync.core.gateway import cluster_at
@@ -18,8 +18,6 @@ from sync.core.selectors import Requirement, Selector
 
 # Argo CD's own cluster has no Secret, and only an empty selector picks it.
 _IN_CLUSTER = {"name": "in-cluster", "nameNormalized": "in-cluster", "server": "https://kubernetes.default.svc"}
-# With goTemplate these are maps of text, which Argo CD may hide from a post selector.
-_TEXT_MAPS = ("metadata.labels.", "metadata.annotations.", "values.")
 
 
 class Generated(NamedTuple):
@@ -34,6 +32,11 @@ class Generated(NamedTuple):
     @property
     def certain(self) -> bool:
         return not self.conditions and is_known(self.name)
+
+    @property
+    def evaluated(self) -> bool:
+        """Whether nothing about it is unknown but Argo CD's version."""
+        return self.conditions <= {matching.NEWER_ARGO, matching.OLDER_ARGO} and is_known(self.name)
 
 
 class TooLarge(Exception):
@@ -52,15 +55,19 @@ class Evaluation:
     reasons: list[str] = field(default_factory=list)
     # While there is one, Argo CD changes nothing in the whole set.
     errors: list[str] = field(default_factory=list)
-    refused_scopes: set[str] = field(default_factory=set)
+    # Each with its entry in `errors`.
+    refused_scopes: dict[str, str] = field(default_factory=dict)
     rows_made: int = 0
 
     def applications(self) -> list[Generated]:
-        rows = ((branch, row) for branch in self.spec.branches for row in self._rows(branch.generator, None, None))
-        return [self._application(branch, row) for branch, row in rows]
+        return [self._application(branch, row) for branch, row in self.rows()]
+
+    def rows(self) -> Iterator[tuple[Branch, Row]]:
+        return ((branch, row) for branch in self.spec.branches for row in self._rows(branch.generator, None, None))
 
     def _application(self, branch: Branch, row: Row) -> Generated:
         name = self._render(branch.name, row)
+        self._render(self.spec.lookups, row)
         if self.spec.name_patch:
             name = placeholder(name, self._render(self.spec.name_patch, row))
         if is_known(name) and not is_dns_subdomain(name):
@@ -95,7 +102,7 @@ class Evaluation:
         if not generator.post_selector:
             return rows
         selector = self._selector(generator.post_selector, selector_row)
-        return [kept for row in rows for kept in self._filtered(selector, row)]
+        return [kept for row in rows for kept in self._filtered(generator, selector, row)]
 
     def _unfiltered(self, generator: Generator, outer: Row | None) -> Iterable[Row]:
         match generator:
@@ -115,20 +122,27 @@ class Evaluation:
     def _with_values(self, generator: Generator, row: Row, outer: Row | None) -> Row:
         if not generator.values:
             return row
-        source = _joined(outer, row) if outer else row
-        values = {f"values.{key}": self._render(value, source) for key, value in generator.values.items()}
+        values = {f"values.{key}": self._value(value, row, outer) for key, value in generator.values.items()}
         return row._replace(parameters={**row.parameters, **values})
 
-    def _filtered(self, selector: Selector, row: Row) -> Iterator[Row]:
-        def value_of(key: str) -> str | None:
-            value = row.get(key)
-            return (
-                placeholder(value) if value is not None and self.spec.style.go and key.startswith(_TEXT_MAPS) else value
-            )
+    def _value(self, template: str, row: Row, outer: Row | None) -> str:
+        """Some versions of Argo CD fill a matrix's first generator into the second's values, and others do not."""
+        own = self._render(template, row)
+        joined = self._render(template, _joined(outer, row)) if outer and "{{" in template else own
+        return own if own == joined else placeholder(own, joined)
 
-        ways, failed = matching.match(selector, row.parameters, value_of)
+    def _filtered(self, generator: Generator, selector: Selector, row: Row) -> Iterator[Row]:
+        ways, failed = matching.match(selector, row.parameters, row.get)
         if failed and self.explained:
             self._note(row.clusters, f"Its post selector {matching.mismatch(failed, row.parameters, 'the row')}")
+        if self.spec.style.go and any(need.key.startswith(TEXT_MAPS) or not is_known(need.key) for need in selector):
+            # Older versions hide the maps of text from a post selector.
+            hidden, _ = matching.match(
+                selector, row.parameters, lambda k: None if k.startswith(TEXT_MAPS) else row.get(k)
+            )
+            ways = matching.by_version(ways, hidden)
+        if generator.post_selector_needs_v3:
+            ways = ways if ways == matching.CERTAIN else [*ways, frozenset({matching.OLDER_ARGO})]
         return (row._replace(conditions=row.conditions | way) if way else row for way in ways)
 
     def _plugin(self, plugin: Plugin, outer: Row | None) -> Iterator[Row]:
@@ -170,7 +184,7 @@ class Evaluation:
         scope, subject = question.scope, f"scope {question.scope}"
         if error := self.view.error_of(scope):
             self.errors.append(f"It asks for {subject}, which answers with an error: {error}")
-            self.refused_scopes.add(scope)
+            self.refused_scopes[scope] = self.errors[-1]
         elif self.explained:
             bound = "" if scope in self.view.member(self.explained).scopes else "not "
             subject = f"{subject}, which this cluster is {bound}bound to" if scope else "the whole fleet"
@@ -179,6 +193,8 @@ class Evaluation:
 
     def _clusters(self, generator: Clusters, outer: Row | None) -> list[Row]:
         selector = self._selector(generator.selector, outer)
+        if invalid := next(filter(matching.is_invalid, selector), None):
+            self.errors.append(f"Kubernetes refuses the selector {matching.describe((invalid,))}.")
         rows = [] if selector else [Row(_IN_CLUSTER | {"project": ""})]
         for name in self._candidates(selector):
             if not (secret := self.view.member(name).secret):
@@ -219,8 +235,14 @@ class Evaluation:
             self.errors.append("A merge needs merge keys and at least two generators.")
             return []
         base, *others = (self._keyed(merge, self._rows(child, outer, outer)) for child in merge.children)
-        for overrides in others:
+        has_values = self.spec.style.go and any(each.values for each in merge.children[0].walk())
+        for child, overrides in zip(merge.children[1:], others, strict=True):
             exact = dict(item for item in overrides if _is_exact(*item))
+            if has_values and isinstance(child, Elements):
+                matched = (exact[key] for key, _ in base if key in exact)
+                if any(name.startswith("values.") for row in matched for name in row.parameters):
+                    self.errors.append("Argo CD cannot merge a list's values into another generator's.")
+            has_values = has_values or (self.spec.style.go and bool(child.values))
             doubtful = [item for item in overrides if not _is_exact(*item)]
             base = [(key, _merged(key, row, exact, doubtful)) for key, row in base]
         return [row for _, row in base]
@@ -230,7 +252,7 @@ class Evaluation:
         keyed = [
             (tuple(None if self.spec.style.go and "." in k else row.get(k) for k in merge.keys), row) for row in rows
         ]
-        exact = [key for key, row in keyed if _is_exact(key, row)]
+        exact = [key for key, row in keyed if _is_known(key) and row.conditions <= {matching.NEWER_ARGO}]
         if len(set(exact)) < len(exact):
             self.errors.append("Two rows of one generator have the same merge keys.")
         return keyed
@@ -239,12 +261,16 @@ class Evaluation:
 _Key = tuple[str | None, ...]
 
 
+def _is_known(key: _Key) -> bool:
+    return all(part is None or is_known(part) for part in key)
+
+
 def _is_exact(key: _Key, row: Row) -> bool:
-    return not row.conditions and all(part is None or is_known(part) for part in key)
+    return not row.conditions and _is_known(key)
 
 
 def _merged(key: _Key, row: Row, exact: Mapping[_Key, Row], doubtful: list[tuple[_Key, Row]]) -> Row:
-    if not all(part is None or is_known(part) for part in key):
+    if not _is_known(key):
         doubtful = [*doubtful, *exact.items()]
     elif override := exact.get(key):
         row = _joined(override, row, overrides=True)

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Mapping
 
 from sync.core.appsets.templates import Row, Style, could_be, is_known, placeholder, readable, render
+from sync.core.names import is_dns_subdomain, is_label_name, is_label_value
 from sync.core.selectors import Requirement, Selector
 
 # Each way in which a selector can match, as the conditions that it rests on. No way at all means that it fails.
 Ways = list[frozenset[str]]
 CERTAIN: Ways = [frozenset()]
+# Conditions on Argo CD's version, which fleetui does not know.
+NEWER_ARGO, OLDER_ARGO = placeholder("newer Argo CD"), placeholder("older Argo CD")
 
 
 def rendered(selector: Selector, row: Row | None, style: Style) -> Selector:
@@ -45,6 +48,20 @@ def _ways(requirement: Requirement, labels: Mapping[str, str], value_of: Callabl
     if operator in ("In", "Exists"):
         return [frozenset({candidate}) for candidate in candidates]
     return [frozenset(candidates)]
+
+
+def by_version(newer: Ways, older: Ways) -> Ways:
+    if newer == older:
+        return newer
+    return [*(way | {NEWER_ARGO} for way in newer), *(way | {OLDER_ARGO} for way in older)]
+
+
+def is_invalid(requirement: Requirement) -> bool:
+    """Whether Kubernetes refuses it, as it does a template that was not filled in."""
+    prefix, _, name = requirement.key.rpartition("/")
+    if is_known(requirement.key) and not (is_label_name(name) and (not prefix or is_dns_subdomain(prefix))):
+        return True
+    return any(is_known(value) and not is_label_value(value) for value in requirement.values)
 
 
 def describe(selector: Selector) -> str:

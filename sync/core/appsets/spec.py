@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from math import inf
 from typing import Any
 
 from sync.core import selectors
-from sync.core.appsets.templates import Style
+from sync.core.appsets.templates import Style, lookups
 from sync.core.plan import Obj
 from sync.core.selectors import Selector
 
-_KEPT_FIELDS = ("generators", "goTemplate", "goTemplateOptions", "templatePatch", "syncPolicy")
+_KEPT_FIELDS = ("generators", "goTemplate", "goTemplateOptions", "templatePatch", "syncPolicy", "applyNestedSelectors")
 # The keys of a generator that do not name its kind.
 _POST_SELECTOR = "selector"
 
@@ -18,6 +19,8 @@ _POST_SELECTOR = "selector"
 @dataclass(frozen=True, kw_only=True)
 class Generator:
     post_selector: Selector = ()
+    # Argo CD 2 ignores the post selectors inside a nested matrix or merge, unless applyNestedSelectors is set.
+    post_selector_needs_v3: bool = False
     values: Mapping[str, str] = field(default_factory=dict)
     children: tuple["Generator", ...] = ()
 
@@ -82,6 +85,8 @@ class Spec:
     name_patch: str = ""
     # False when its policy forbids deleting Applications.
     deletes: bool = True
+    # What the rest of the template reads. A row that lacks one of these can put the set in error.
+    lookups: str = ""
 
     def walk(self) -> Iterator[Generator]:
         for branch in self.branches:
@@ -92,39 +97,45 @@ def trimmed(spec: Obj) -> Obj:
     """Without the rest of the template, which can be large and can hold credentials."""
     name, destination = _templates(spec)
     template = {"metadata": {"name": name}, "spec": {"destination": {"server": destination}}}
-    return {key: spec[key] for key in _KEPT_FIELDS if key in spec} | {"template": template}
+    kept = {key: spec[key] for key in _KEPT_FIELDS if key in spec} | {"template": template}
+    if spec.get("goTemplate"):
+        kept["lookups"] = "".join(lookups(flattened(spec.get("template") or {}).values()))
+    return kept
 
 
 def read_spec(spec: Obj) -> Spec:
     style = Style(bool(spec.get("goTemplate")), "missingkey=error" in (spec.get("goTemplateOptions") or ()))
     patch = spec.get("templatePatch") or ""
     name, destination = _templates(spec)
+    filtered_levels = inf if spec.get("applyNestedSelectors") else 2
     branches = []
     for item in spec.get("generators") or ():
         for kind, body in _kinds(item):
             own_name, own_destination = _templates(body)
             aimed = "" if "destination" in patch else own_destination or destination
-            branches.append(Branch(_generator(kind, body, item), own_name or name, aimed))
+            branches.append(Branch(_generator(kind, body, item, filtered_levels), own_name or name, aimed))
     renames = all(re.search(rf"""\b{key}["']?\s*:""", patch) for key in ("metadata", "name"))
     policy = (spec.get("syncPolicy") or {}).get("applicationsSync")
-    return Spec(tuple(branches), style, patch if renames else "", policy not in ("create-only", "create-update"))
+    deletes = policy not in ("create-only", "create-update")
+    return Spec(tuple(branches), style, patch if renames else "", deletes, spec.get("lookups", ""))
 
 
 def _templates(holder: Obj) -> tuple[str, str]:
     template = holder.get("template") or {}
     destination = (template.get("spec") or {}).get("destination") or {}
-    return (template.get("metadata") or {}).get("name") or "", destination.get("server") or destination.get(
-        "name"
-    ) or ""
+    name = (template.get("metadata") or {}).get("name") or ""
+    return name, destination.get("server") or destination.get("name") or ""
 
 
 def _kinds(item: Obj) -> list[tuple[str, Obj]]:
     return [(kind, body) for kind, body in item.items() if kind != _POST_SELECTOR and body is not None]
 
 
-def _generator(kind: str, body: Obj, item: Obj) -> Generator:
+def _generator(kind: str, body: Obj, item: Obj, filtered_levels: float) -> Generator:
+    """`filtered_levels` says how far down from here every Argo CD applies post selectors."""
     common: Obj = {
         "post_selector": selectors.from_object(item.get(_POST_SELECTOR) or {}),
+        "post_selector_needs_v3": filtered_levels < 1,
         "values": flattened(body.get("values") or {}),
     }
     parameters = (body.get("input") or {}).get("parameters") or {}
@@ -138,7 +149,11 @@ def _generator(kind: str, body: Obj, item: Obj) -> Generator:
         return Elements(tuple(map(flattened, body.get("elements") or ())), **common)
     if kind not in ("matrix", "merge"):
         return Opaque((kind, *flattened(body).values()), **common)
-    children = tuple(_generator(*pair, child) for child in body.get("generators") or () for pair in _kinds(child))
+    children = tuple(
+        _generator(*pair, child, filtered_levels - 1)
+        for child in body.get("generators") or ()
+        for pair in _kinds(child)
+    )
     if kind == "matrix":
         return Matrix(children=children, **common)
     return Merge(tuple(body.get("mergeKeys") or ()), children=children, **common)

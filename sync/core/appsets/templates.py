@@ -20,8 +20,8 @@ _PLAIN = re.compile(rf"\s*(?:{_LOOKUP})\s*")
 # What an expression reads: strings are skipped, and a lone dot or dollar sign is the whole row.
 _READS = re.compile(rf'{_LOOKUP}|"(?:[^"\\]|\\.)*"|(\$(?!\w)|(?<![\w)])\.)')
 _BLOCK = re.compile(r"\{\{(?:-|\s*(?:(?:if|range|with|define|block|template)\b|\$))|-\}\}")
-# Go gives "" for a key that these lack, and "<no value>" for any other.
-_TEXT_MAPS = ("metadata.labels.", "metadata.annotations.")
+# With goTemplate these are maps of text. `index` gives "" for a key that they lack, and "<no value>" for any other.
+TEXT_MAPS = ("metadata.labels.", "metadata.annotations.", "values.")
 # Another generator could set these too, but a set in which it did would not deploy to the cluster at all.
 _IDENTITY = frozenset({"name", "nameShort", "nameNormalized", "server"})
 
@@ -53,7 +53,7 @@ class Row(NamedTuple):
 
 
 class MissingKey(Exception):
-    """With missingkey=error, Argo CD fails the whole set."""
+    """Argo CD fails the whole set: with missingkey=error, or when `index` is given a map that does not exist."""
 
 
 def placeholder(*inputs: object) -> str:
@@ -91,6 +91,12 @@ def keys_read(templates: Iterable[str], style: Style) -> set[str]:
     return {key for part in parts if not isinstance(part, str) for key in part.keys}
 
 
+def lookups(go_templates: Iterable[str]) -> list[str]:
+    """The plain substitutions that are made for every row, without the text around them."""
+    parts = (part for template in go_templates if "{{" in template for part in _parse(template, go=True))
+    return sorted({part.source for part in parts if not isinstance(part, str) and part.plain})
+
+
 class _Action(NamedTuple):
     source: str
     keys: tuple[str, ...]
@@ -105,9 +111,12 @@ class _Action(NamedTuple):
         inputs = sorted(item for item in row.parameters.items() if is_under(item[0], self.keys))
         if inputs or not self.plain:
             return placeholder(self.source, inputs, row.extra)
-        if style.missing_is_error and not self.indexed:
+        text_map = next((prefix for prefix in TEXT_MAPS if self.keys[0].startswith(prefix)), "")
+        # Argo CD leaves an empty map of text out of the row.
+        no_map = text_map and not any(key.startswith(text_map) for key in row.parameters)
+        if no_map if self.indexed else style.missing_is_error:
             raise MissingKey(f"A template reads {self.keys[0]}, which a row lacks.")
-        return "" if self.indexed and self.keys[0].startswith(_TEXT_MAPS) else "<no value>"
+        return "" if self.indexed and text_map else "<no value>"
 
 
 def is_under(key: str, prefixes: Iterable[str]) -> bool:
