@@ -2,6 +2,8 @@ import math
 
 import pytest
 
+from sync.sandbox import upstream
+from sync.workflows import reconcile
 from tests.differential.oracle import Oracle
 from tests.differential.other_plugin import OtherPlugin
 from tests.differential.tally import Tally
@@ -33,11 +35,23 @@ def tally(request):
 
 
 @pytest.fixture
-def oracle(world, configure, live_server, idle_argo):  # noqa: F811
+def oracle(world, configure, live_server, idle_argo, monkeypatch):  # noqa: F811
     """The controller, asking this process's generator over HTTP. Every removal waits for approval."""
     configure(FLEETUI_MODE="no-prune")
     idle_argo.environment["ARGOCD_K8S_CLIENT_QPS"] = "1000"
     with idle_argo as argo, OtherPlugin() as other:
         argo.install_plugin(live_server.url, "test-token")
         other.install(argo)
-        yield Oracle(argo)
+        oracle = Oracle(argo)
+        write_secrets = reconcile.reconcile
+
+        def let_the_controller_in(*arguments, **options):
+            """It then sees new Secrets with old answers, which would otherwise be left to chance."""
+            writes = len(argo.hub.audit.writes(upstream.user(argo.namespace)))
+            result = write_secrets(*arguments, **options)
+            if len(argo.hub.audit.writes(upstream.user(argo.namespace))) > writes:
+                oracle.await_rest()
+            return result
+
+        monkeypatch.setattr(reconcile, "reconcile", let_the_controller_in)
+        yield oracle

@@ -13,7 +13,7 @@ INEXACT_SHARE = 0.15
 
 class Drawn(NamedTuple):
     spec: dict
-    exact: bool  # it uses only what fleetui claims to evaluate exactly
+    exact: bool  # it uses only what fleetui evaluates exactly, and all versions of Argo CD treat alike
 
 
 class Rows(NamedTuple):
@@ -34,22 +34,22 @@ def draw_set(chance, name):
 class SetMaker:
     def __init__(self, chance, name):
         self.chance, self.name = chance, name
-        self.exact = chance.random() >= INEXACT_SHARE
-        self.go = not self.exact or self.often(0.6)
+        self.evaluated, self.versions_agree = chance.random() >= INEXACT_SHARE, True
+        self.go = not self.evaluated or self.often(0.6)
         self.spec = {"goTemplate": True} if self.go else {}
 
     def draw(self):
         shapes = [self.source, self.source, self.matrix, self.matrix, self.merge, self.nested, self.two_sources]
         rows = self.chance.choice(shapes)()
-        if not self.exact:
+        if not self.evaluated:
             rows = self.chance.choice([self.function, self.patch, self.other_plugin, self.elements_yaml])(rows)
         generators, name = [rows.generator], self.application_name(rows)
         if self.often(0.2):
             generators.append(self.beside(rows))
         elif self.often(0.1):
             self.own_template(rows, self.name + "-own")
-        self.spec |= {"generators": generators, "template": self.template(name), **self.options()}
-        return Drawn(self.spec, self.exact)
+        self.spec |= {"generators": generators, "template": self.template(name, rows), **self.options()}
+        return Drawn(self.spec, self.evaluated and self.versions_agree)
 
     def often(self, share):
         return self.chance.random() < share
@@ -153,7 +153,8 @@ class SetMaker:
         if self.often(0.5):
             first = self.plugin(details=True)
             labels = {"label.fleetui/env": self.reference(("labels", "env"))}
-            first.generator["selector"] = _has("labels.env")
+            if self.often(0.7):
+                first.generator["selector"] = _has("labels.env")
             second = Rows({"clusters": {"selector": {"matchLabels": labels}}}, [("nameNormalized",)], {})
         else:
             first = self.clusters()._replace(unique=[("nameNormalized",)])
@@ -173,6 +174,8 @@ class SetMaker:
                 override = self.source()
                 _body(override)["values"] = {"ring": ring}
                 overrides.append(override.generator)
+                if "selector" in override.generator and (self.go or self.spec.get("applyNestedSelectors") is False):
+                    self.versions_agree = False
                 varying |= override.varying if self.often(0.3) else {}
         if "matrix" not in base.generator:
             _body(base)["values"] = {"ring": "stable"}
@@ -182,7 +185,7 @@ class SetMaker:
 
     def nested(self):
         # Before Argo CD 3, selectors this deep were ignored without the switch.
-        self.spec["applyNestedSelectors"] = True
+        self.spec["applyNestedSelectors"] = self.often(0.7)
         return self.some(
             [
                 lambda: self.product(self.teams(), self.merge()),
@@ -237,7 +240,8 @@ class SetMaker:
         parts = [path if isinstance(path, str) else self.reference(path) for path in paths]
         return "-".join([prefix or self.name, *parts, "app"])
 
-    def template(self, name):
+    def template(self, name, rows):
+        path = self.reference(self.some(rows.varying)) if rows.varying and self.often(0.2) else self.name
         destinations = [
             *[{"server": self.reference(("server",))}] * 5,
             *[{"name": self.reference(("name",))}] * 2,
@@ -249,7 +253,7 @@ class SetMaker:
             "metadata": {"name": name, **finalizers},
             "spec": {
                 "project": "default",
-                "source": {"repoURL": "https://git.example.com/platform.git", "path": self.name},
+                "source": {"repoURL": "https://git.example.com/platform.git", "path": path},
                 "destination": self.some(destinations) | {"namespace": self.name},
             },
         }

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from sync.core.effects import Fate
 from sync.management.base import table
 
 # What must never happen.
@@ -39,6 +40,7 @@ class Tally:
                 "pairs with a set in error": len(trial.in_error),
                 "pairs with a deletion": len({each.application_set for each in trial.deleted.values()}),
                 "Applications deleted": len(trial.deleted | trial.unapproved),
+                "Applications made and deleted again within one change": len(trial.fleeting),
             }
         )
         return faults
@@ -63,7 +65,7 @@ class Tally:
 def _fault(fate, deletion, exact):
     if not deletion:
         # Only the controller's flags say whether a set's policy counts, and fleetui cannot read them.
-        return NOT_DELETED if fate.certain else VAGUE if exact and fate.name != "UNLESS_POLICY" else None
+        return NOT_DELETED if fate.certain else VAGUE if exact and fate is not Fate.UNLESS_POLICY else None
     if deletion.with_workloads:
-        return WRONG_WORKLOADS if fate.name.endswith("WORKLOADS_LEFT") else None
-    return WRONG_WORKLOADS if fate.name == "WORKLOADS_DELETED" else None
+        return WRONG_WORKLOADS if fate in (Fate.WORKLOADS_LEFT, Fate.MAYBE_WORKLOADS_LEFT) else None
+    return WRONG_WORKLOADS if fate is Fate.WORKLOADS_DELETED else None

@@ -34,7 +34,11 @@ def test_the_controller_deletes_what_was_predicted_and_nothing_else(batch, world
 
 
 def _state(world):
-    return {name: each["metadata"]["labels"] for name, each in world.secrets().items() if name.endswith(".123")}
+    return {name: _short(each["metadata"]["labels"]) for name, each in world.secrets().items() if name.endswith(".123")}
+
+
+def _short(labels):
+    return ",".join(f"{key.partition('/')[2]}={value}" for key, value in labels.items() if value != "cluster")
 
 
 def _explain(faults, change, before, trial, sets):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from sync.core.effects import Fate
 from sync.queries.prune import preview
 
 MOST_APPROVALS = 5
@@ -12,6 +13,7 @@ class Trial:
     unapproved: dict = field(default_factory=dict)  # deletions before any approval, by Application
     unpredicted: dict = field(default_factory=dict)  # deletions that no approved preview had listed
     deleted: dict = field(default_factory=dict)
+    fleeting: set = field(default_factory=set)  # made between two of fleetui's writes, and deleted after the second
     predicted: dict = field(default_factory=dict)  # the worst loss that was shown for each Application
     in_error: dict = field(default_factory=dict)  # sets, before, during or after the change
     removals: list = field(default_factory=list)
@@ -22,10 +24,13 @@ def carry_out(world, oracle):
     trial = Trial(in_error=oracle.in_error())
 
     def run():
+        existing = oracle.argo.applications()
         world.settle()
         oracle.reconcile()
         trial.in_error |= oracle.in_error()
-        return oracle.deletions()
+        deleted = oracle.deletions()
+        trial.fleeting |= deleted.keys() - existing.keys()
+        return {name: each for name, each in deleted.items() if name in existing}
 
     trial.unapproved = run()
     for _ in range(MOST_APPROVALS):
@@ -44,4 +49,4 @@ def carry_out(world, oracle):
 
 
 def _gravity(loss):
-    return list(type(loss.fate)).index(loss.fate)
+    return list(Fate).index(loss.fate)
