@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 
-from sync.core.appsets.view import ABSENT, ClusterSecret, Member, View, read_secret
+from sync.core.appsets.view import ABSENT, ClusterSecret, LazyMembers, Member, View, read_secret
 from sync.core.hub import HubSecrets
 from sync.core.poll import Poll
 from sync.core.removals import UPDATES, Change, ChangeKind, Key
@@ -98,20 +98,20 @@ def member_of(cluster: Cluster, scopes: Iterable[str]) -> Member:
 
 
 def view_of(project: str, published: Topology, hub: HubSecrets) -> View:
-    members = {}
-    others = dict(hub.others)
-    for name, scopes in published.scopes_by_cluster().items():
-        cluster, rival = published.clusters[name], hub.rivals.get(name)
-        if live := hub.ours.get(name):
-            members[name] = Member(cluster, frozenset(scopes), read_secret(live))
-        elif rival:
-            theirs = others.pop(rival["metadata"]["name"], None)
-            members[name] = Member(cluster, frozenset(scopes), read_secret(theirs) if theirs else None, owned=False)
-        else:
-            members[name] = member_of(cluster, scopes)
-    members |= {f"Secret/{name}": Member(secret=read_secret(secret), owned=False) for name, secret in others.items()}
+    scopes, others, shared = published.scopes_by_cluster(), dict(hub.others), {}
+    for name in (hub.rivals.keys() & scopes.keys()) - hub.ours.keys():
+        theirs = others.pop(hub.rivals[name]["metadata"]["name"], None)
+        shared[name] = read_secret(theirs) if theirs else None
+
+    def member(name: str) -> Member:
+        cluster, live = published.clusters[name], hub.ours.get(name)
+        if name in shared:
+            return Member(cluster, frozenset(scopes[name]), shared[name], owned=False)
+        return Member(cluster, frozenset(scopes[name]), read_secret(live)) if live else member_of(cluster, scopes[name])
+
+    foreign = {f"Secret/{name}": Member(secret=read_secret(secret), owned=False) for name, secret in others.items()}
     errors = {name: "It needs approval." if scope.unconfirmed else "" for name, scope in published.scopes.items()}
-    return View(project, members, errors)
+    return View(project, LazyMembers(scopes.keys(), member, foreign), errors)
 
 
 def applied(view: View, changes: Collection[Change], arrivals: Mapping[str, Member]) -> View:

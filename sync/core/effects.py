@@ -62,7 +62,7 @@ def effects(before: View, after: View, argo: ArgoIndex) -> Effect:
     """`after` is `before` with edits. Without Argo CD's Applications, the effect names only sets."""
     changed = [name for name in after.edits if before.member(name) != after.member(name)]
     scopes = [] if before.scopes is after.scopes else [s for s, _ in before.scopes.items() ^ after.scopes.items()]
-    members = [view.member(name) for view in (before, after) for name in changed]
+    members = [(before.member(name), after.member(name)) for name in changed]
     change = _Change(before, after, changed, argo)
     effect = Effect()
     try:

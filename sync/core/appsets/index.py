@@ -1,8 +1,9 @@
 """Argo CD's objects, indexed so that judging a change costs about as much as the change touches."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
+from sync.core.answers import WHOLE_FLEET
 from sync.core.appsets.spec import Clusters, Generator, Merge, Plugin
 from sync.core.appsets.view import Member
 from sync.core.argo import ANY, Application, ApplicationSet
@@ -23,13 +24,19 @@ class ArgoIndex:
         self.knows_applications = applications is not None
         self.work_left = MAX_WORK
         self._by_label: defaultdict[_Label, set[str]] = defaultdict(set)
+        # These see only which clusters a scope has, and not their labels or their other scopes.
+        self._by_plain_scope: defaultdict[str, set[str]] = defaultdict(set)
         # In these sets one cluster's rows depend on other clusters, so they are evaluated for the whole fleet.
         self.joining: set[str] = set()
         # These read both the Secrets and the generator's answers, which do not change at the same instant.
         self.mixed: set[str] = set()
         for item in self.sets.values():
-            for label in _labels_needed(item):
-                self._by_label[label].add(item.name)
+            if _reads_only_names(item):
+                for ask in item.asks:
+                    self._by_plain_scope[ask.scope].add(item.name)
+            else:
+                for label in _labels_needed(item):
+                    self._by_label[label].add(item.name)
             if any(_clusters_per_row(branch.generator) > 1 for branch in item.spec.branches):
                 self.joining.add(item.name)
             if {Plugin, Clusters} <= set(map(type, item.spec.walk())):
@@ -42,12 +49,22 @@ class ArgoIndex:
                 self.applications[application.application_set][application.name.rpartition("/")[2]] = application
                 self.on_cluster[application.cluster].append(application)
 
-    def seeing(self, members: Iterable[Member], scopes: Iterable[str]) -> list[ApplicationSet]:
-        """The sets that could have a row for one of these clusters, or ask for one of these scopes."""
-        labels = {_EVERY_CLUSTER, *map(_scope_label, scopes)}
-        for member in members:
-            labels.update(map(_scope_label, member.scopes), member.secret.labels.items() if member.secret else ())
-        return [self.sets[name] for name in sorted({name for each in labels for name in self._by_label.get(each, ())})]
+    def seeing(self, changes: Iterable[tuple[Member, Member]], scopes: Collection[str]) -> list[ApplicationSet]:
+        """The sets that could see one of these clusters change from one state to the other, or ask for these scopes."""
+        labels, plain = {_EVERY_CLUSTER, *map(_scope_label, scopes)}, set(scopes)
+        for old, new in changes:
+            for member in (old, new):
+                labels.update(map(_scope_label, member.scopes), member.secret.labels.items() if member.secret else ())
+            same_row = old.cluster and new.cluster and old.cluster.server == new.cluster.server
+            plain.update(old.scopes ^ new.scopes if same_row else {WHOLE_FLEET, *old.scopes, *new.scopes})
+        names = {name for label in labels for name in self._by_label.get(label, ())}
+        names.update(name for scope in plain for name in self._by_plain_scope.get(scope, ()))
+        return [self.sets[name] for name in sorted(names)]
+
+
+def _reads_only_names(item: ApplicationSet) -> bool:
+    no_secrets = not any(isinstance(generator, Clusters) for generator in item.spec.walk())
+    return no_secrets and not any(ask.details or ask.scope == ANY for ask in item.asks)
 
 
 def _scope_label(scope: str) -> _Label:

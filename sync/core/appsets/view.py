@@ -1,7 +1,7 @@
 """A fleet as Argo CD's generators see it: the plugin's rows and the cluster Secrets."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -30,6 +30,23 @@ class Member(NamedTuple):
 
 
 ABSENT = Member()
+
+
+class LazyMembers(Mapping[str, Member]):
+    """Makes each member when it is first read, since most changes touch few clusters."""
+
+    def __init__(self, names: Iterable[str], make: Callable[[str], Member], ready: Mapping[str, Member]) -> None:
+        self._make, self._members = make, dict[str, Member | None](dict.fromkeys(names)) | dict(ready)
+
+    def __getitem__(self, name: str) -> Member:
+        member = self._members[name] = self._members[name] or self._make(name)
+        return member
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._members)
+
+    def __len__(self) -> int:
+        return len(self._members)
 
 
 @dataclass(frozen=True)
@@ -61,7 +78,7 @@ class View:
 
     @cached_property
     def everyone(self) -> Mapping[str, Member]:
-        return {**self.members, **self.edits} if self.edits else self.members
+        return LazyMembers(self.members, self.member, self.edits) if self.edits else self.members
 
     @cached_property
     def by_scope(self) -> Mapping[str, list[str]]:
