@@ -28,7 +28,7 @@ soak: setup
 	$(BIN)/python -m tests.soak $(ARGS)
 
 differential: setup
-	$(BIN)/pytest tests/differential/test_differential.py --pairs 2000 $(ARGS)
+	$(BIN)/pytest tests/argo/differential/test_differential.py --pairs 2000 $(ARGS)
 
 bench: setup
 	$(BIN)/python -m benchmarks $(ARGS)

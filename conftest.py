@@ -1,1 +1,1 @@
-pytest_plugins = ["tests.accounts", "tests.world"]
+pytest_plugins = ["tests.accounts.logins", "tests.world"]

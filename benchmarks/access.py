@@ -11,12 +11,12 @@ from django.test import Client
 from benchmarks import access_seed, seed
 from benchmarks.bundles import SCOPE, three_members
 from benchmarks.pages import LARGE, SMALL, measure
-from sync.actions.access import grants
-from sync.actions.bundles import submit
-from sync.core.access.terms import Request
-from sync.core.delivery.content import Content, Target
-from sync.models.bundles import Delivery
-from sync.models.delivery import Heartbeat
+from sync.access.actions import grants
+from sync.access.core.terms import RequestedGrant
+from sync.bundles.actions import submit
+from sync.bundles.core.content import Content, Target
+from sync.bundles.models.bundles import Delivery
+from sync.bundles.models.delivery import Heartbeat
 from sync.sandbox.kube import manifest
 from sync.sandbox.process import wait_for
 
@@ -39,7 +39,9 @@ def _revocations(bench):
         groups = (f"team-{number}@example.com" for number in count())
 
         def granted(number):
-            request = Request(SCOPE, "cluster-admin", groups=[next(groups) for _ in range(number)], cluster_wide=True)
+            request = RequestedGrant(
+                SCOPE, "cluster-admin", groups=[next(groups) for _ in range(number)], cluster_wide=True
+            )
             made = grants.add(request, "benchmark").grants
             unfinished = Delivery.objects.filter(managed=True).exclude(state="applied")
             wait_for(lambda: not unfinished.exists(), "the grants")

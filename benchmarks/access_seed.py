@@ -7,10 +7,10 @@ from itertools import count
 from django.db import transaction
 from django.utils import timezone
 
-from sync.models import bulk
-from sync.models.access import Grant
-from sync.models.bundles import Bundle, Delivery, Presence
-from sync.models.topology import Binding
+from sync.access.models import Grant
+from sync.bundles.models.bundles import Bundle, Delivery, Presence
+from sync.common import bulk
+from sync.fleet.models.topology import Binding
 
 _STANDING = {"developers": "edit", "oncall": "admin", "auditors": "view"}
 _INCIDENTS = 26

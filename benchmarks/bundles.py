@@ -8,7 +8,7 @@ from itertools import count
 import yaml
 
 from benchmarks.harness import PROJECT
-from sync.models.delivery import Heartbeat
+from sync.bundles.models.delivery import Heartbeat
 from sync.sandbox import product
 from sync.sandbox.gateway import Gateway
 from sync.sandbox.kube import ApiServer, manifest

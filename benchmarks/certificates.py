@@ -5,15 +5,15 @@ import time
 from django.utils import timezone
 
 from benchmarks.harness import PROJECT
-from sync.core.delivery.content import Content
-from sync.core.delivery.documents import File
-from sync.core.delivery.manifests import read_manifests
-from sync.models.bundles import Bundle, Delivery
-from sync.models.certificates import Certificate
-from sync.models.fleet import Fleet
-from sync.models.topology import Membership
-from sync.workflows.delivery.context import Context
-from sync.workflows.delivery.render import render
+from sync.bundles.certificates.models import Certificate
+from sync.bundles.core.content import Content
+from sync.bundles.core.documents import File
+from sync.bundles.core.manifests import read_manifests
+from sync.bundles.delivery.context import Context
+from sync.bundles.delivery.render import render
+from sync.bundles.models.bundles import Bundle, Delivery
+from sync.fleet.models.fleet import Fleet
+from sync.fleet.models.topology import Membership
 
 CLUSTERS = 1_000
 BUDGET_SECONDS = 10

@@ -6,8 +6,8 @@ import subprocess
 import sys
 
 from benchmarks.harness import PROJECT
+from sync.guard.passes import run_pass
 from sync.sandbox.product import FLEETUI
-from sync.workflows.passes import run_pass
 
 
 def run(bench):

@@ -6,8 +6,8 @@ import psutil
 from django.db.models import Sum
 
 from benchmarks.harness import PROJECT
-from sync.actions import tokens
-from sync.models.history import Run
+from sync.accounts.actions import tokens
+from sync.fleet.models.history import Run
 from sync.sandbox.process import wait_for
 
 IDLE_SECONDS = 30

@@ -15,13 +15,13 @@ from django.urls import get_resolver, reverse
 from django.utils import timezone
 
 from benchmarks import seed
-from fleetui.admin.site import site
-from fleetui.api import root
-from fleetui.links import iso
-from sync.models.argo import Application, ApplicationSet
-from sync.models.fleet import Fleet
-from sync.models.history import Run
-from sync.queries.prune import preview
+from fleetui.common.admin.site import site
+from fleetui.common.api import root
+from fleetui.common.links import iso
+from sync.argo.models import Application, ApplicationSet
+from sync.fleet.models.fleet import Fleet
+from sync.fleet.models.history import Run
+from sync.guard.queries.prune import preview
 
 SMALL, LARGE = (50, 8), (5_000, 500)
 APPLICATIONS = 50_000

@@ -8,14 +8,14 @@ from django.apps import apps
 
 from benchmarks.harness import NAMESPACE, PROJECT
 from sync import config
-from sync.actions.passes import force_sync
-from sync.clients.fleet import fleet_api
-from sync.models.history import Run
+from sync.fleet.client import fleet_api
+from sync.fleet.models.history import Run
+from sync.guard.actions.passes import force_sync
+from sync.guard.passes import run_pass
 from sync.sandbox import upstream
 from sync.sandbox.kube import ApiServer, Etcd, manifest
 from sync.sandbox.population import populate
 from sync.sandbox.process import wait_for
-from sync.workflows.passes import run_pass
 
 AWKWARD = "skewed, 22 labels, pages of 500, 50 ms"
 

@@ -9,19 +9,22 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from sync.core import argo, removals
-from sync.core.access.team import TeamKind
-from sync.core.appsets.index import ArgoIndex
-from sync.core.costs import Estimator
-from sync.core.secrets import LABEL_PREFIX, SCOPE_PREFIX
-from sync.models import store
-from sync.models.access import TeamEntry, TeamRead
-from sync.models.argo import Answer, Application, ApplicationSet, Caller, Survey
-from sync.models.fleet import Fleet, Installation, Problem
-from sync.models.guard import Removal
-from sync.models.history import Change, OperatorAction, Run
-from sync.models.topology import Binding, Layer, Membership, Scope, Snapshot
-from sync.queries.argo_objects import argo_objects, stored_view
+from sync.access.core.team import TeamKind
+from sync.access.models import TeamEntry, TeamRead
+from sync.accounts.models import OperatorAction
+from sync.argo.core import objects
+from sync.argo.core.appsets.index import ArgoIndex
+from sync.argo.core.secrets import LABEL_PREFIX, SCOPE_PREFIX
+from sync.argo.models import Answer, Application, ApplicationSet, ArgoCache, Caller
+from sync.argo.queries.objects import cached_sets, stored_view
+from sync.common.models import Installation
+from sync.fleet.models.fleet import Fleet, Problem
+from sync.fleet.models.history import Change, Run
+from sync.fleet.models.topology import Binding, Layer, Membership, Scope, Snapshot
+from sync.guard.core import removals
+from sync.guard.core.costs import Estimator
+from sync.guard.models import Removal
+from sync.guard.store import save_removals
 from sync.sandbox.argo import cluster_generator, plugin_generator
 from sync.sandbox.population import REGIONS, TEAMS
 
@@ -66,7 +69,9 @@ def hold(seeded: Seeded, count: int) -> None:
     total = len(seeded.clusters)
     reason = f"It would make {count:,} removals in an hour from the fleet's clusters ({total:,}); "
     reason += f"the limit is {max(3, total // 10):,}."
-    changes = [removals.Change(removals.Key("membership", name), bindings=tuple(pairs[name])) for name in missing]
+    changes = [
+        removals.FleetChange(removals.RemovalKey("membership", name), bindings=tuple(pairs[name])) for name in missing
+    ]
     since = _hold(seeded, changes, reason)
     Membership.objects.at(layer=Layer.OBSERVED).filter(name__in=missing).update(last_seen=since)
     Binding.objects.at(layer=Layer.OBSERVED).filter(cluster__in=missing).update(last_seen=since)
@@ -82,27 +87,27 @@ def more_applications(seeded: Seeded, total: int) -> None:
             Application(name=f"{name}-{cluster}", application_set=name, cluster=cluster, cascades=True)
             for cluster in seeded.clusters
         )
-    Survey.objects.update(read_at=timezone.now())
+    ArgoCache.objects.update(read_at=timezone.now())
 
 
 @transaction.atomic
 def relabel(seeded: Seeded) -> None:
     """As if env=prod had become env=production on every cluster ten minutes ago."""
     names = Membership.objects.at().filter(labels__env="prod").values_list("name", flat=True)
-    changes = [removals.Change(removals.Key("label", name, label="env"), "prod", "production") for name in names]
+    changes = [
+        removals.FleetChange(removals.RemovalKey("label", name, label="env"), "prod", "production") for name in names
+    ]
     _hold(seeded, changes, "It would take the last of the Applications of set policies.")
 
 
 def _hold(seeded, changes, reason):
     now = timezone.now()
     since = now - timedelta(minutes=10)
-    applications = map(argo.Application._make, Application.objects.values_list(*argo.Application._fields))
-    costs = Estimator(stored_view(seeded.project, None), {}, ArgoIndex(argo_objects().sets, applications)).costs(
-        changes
-    )
+    applications = map(objects.Application._make, Application.objects.values_list(*objects.Application._fields))
+    costs = Estimator(stored_view(seeded.project, None), {}, ArgoIndex(cached_sets().sets, applications)).costs(changes)
     held = {each.key: removals.Removal(each, since, 2, costs[each.key], "limit", reason) for each in changes}
     Removal.objects.filter(fleet=seeded.project).delete()
-    store.save_removals(seeded.project, {}, held)
+    save_removals(seeded.project, {}, held)
     fleet = Fleet.objects.filter(pk=seeded.project)
     fleet.update(version=secrets.token_hex(16), argo_read_at=now, argo_namespaces=["argocd"])
     return since
@@ -257,7 +262,7 @@ def _argo(project, bound, scopes, now):
         Caller(application_set=name, project=project, scope=scope, first_seen=changed, last_seen=now)
         for scope, name in askers.items()
     )
-    Survey.objects.update_or_create(pk=1, defaults={"read_at": now, "sets_error": "", "applications_error": ""})
+    ArgoCache.objects.update_or_create(pk=1, defaults={"read_at": now, "sets_error": "", "applications_error": ""})
     generators = {name: plugin_generator(project, scope) for scope, name in askers.items()}
     generators["policies"] = cluster_generator({f"{LABEL_PREFIX}env": "prod"})
     sets = [ApplicationSet(name=name, spec=set_spec(name, generator)) for name, generator in generators.items()]

@@ -3,7 +3,7 @@ from typing import Any
 from django.apps import AppConfig, apps
 from django.db.models.signals import post_migrate
 
-from sync.core.roles import Role
+from sync.common.core.roles import Role
 
 
 class FleetuiConfig(AppConfig):

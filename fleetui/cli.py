@@ -7,7 +7,7 @@ import os
 import signal
 import sys
 
-from sync.core.errors import FleetuiError
+from sync.common.core.errors import FleetuiError
 
 HELP = """\
 usage: fleetui COMMAND [options]
@@ -60,7 +60,7 @@ def main() -> None:
     try:
         if sys.argv[1] == "demo":
             # Without settings, so that the user's configuration and data folder are never read.
-            management.load_command_class("sync", "demo").run_from_argv(sys.argv)
+            management.load_command_class("fleetui", "demo").run_from_argv(sys.argv)
         else:
             os.environ["DJANGO_SETTINGS_MODULE"] = "fleetui.settings"
             management.execute_from_command_line(["fleetui", *sys.argv[1:]])

@@ -27,23 +27,25 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
-    "fleetui.any_host.middleware",
-    "fleetui.middleware.https.HttpsMiddleware",
+    "fleetui.common.any_host.middleware",
+    "fleetui.common.middleware.https.HttpsMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "fleetui.middleware.headers.HeadersMiddleware",
+    "fleetui.common.middleware.headers.HeadersMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "fleetui.middleware.limits.LimitsMiddleware",
-    "fleetui.middleware.access.AccessMiddleware",
+    "fleetui.common.middleware.limits.LimitsMiddleware",
+    "fleetui.common.middleware.access.AccessMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 
 # Each returns what else follows the fleet, so that the guard counts its losses without knowing what it is.
-FLEET_DEPENDENTS = ["sync.workflows.delivery.dependents.bundles"]
+FLEET_DEPENDENTS = ["sync.bundles.dependents.bundles"]
+# The prune preview shows the access that a removal ends in the same way.
+ACCESS_ENDINGS = "sync.access.queries.ending.Endings"
 
 ROOT_URLCONF = "fleetui.urls"
 WSGI_APPLICATION = "fleetui.wsgi.application"
@@ -82,7 +84,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "fleetui.roles.context",
+                "fleetui.common.roles.context",
             ]
         },
     }

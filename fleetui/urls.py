@@ -1,17 +1,80 @@
-"""Each module of `views` brings its `urlpatterns`, each of `api` its `router`, and each of `admin` its lists."""
+"""Every page, API router and admin list."""
 
-from django.urls import URLPattern, URLResolver, path
+from django.urls import URLPattern, URLResolver, include, path
 
-from fleetui.accounts import views as accounts
-from fleetui.admin.site import site
-from fleetui.api import root
-from fleetui.discovery import modules_of
+import fleetui.access.admin
+import fleetui.access.api.grants
+import fleetui.access.api.report
+import fleetui.access.views.changing
+import fleetui.access.views.reading
+import fleetui.accounts.views
+import fleetui.bundles.admin.bundles
+import fleetui.bundles.admin.certificates
+import fleetui.bundles.api.bundles
+import fleetui.bundles.api.certificates
+import fleetui.bundles.views.bundles
+import fleetui.bundles.views.certificates
+import fleetui.bundles.views.drafts
+import fleetui.common.api.docs
+import fleetui.common.api.meta
+import fleetui.demo.views
+import fleetui.fleet.admin
+import fleetui.fleet.api
+import fleetui.fleet.views.history
+import fleetui.fleet.views.runs
+import fleetui.guard.api.prune
+import fleetui.guard.api.status
+import fleetui.guard.views.controls
+import fleetui.guard.views.prune
+import fleetui.guard.views.summary
+import fleetui.overview.views
+import fleetui.tenancy.api.details
+import fleetui.tenancy.api.tenancy_map
+import fleetui.tenancy.api.topology
+import fleetui.tenancy.views.clusters
+import fleetui.tenancy.views.map
+import fleetui.tenancy.views.scopes
+import fleetui.tenancy.views.search
+from fleetui.common.admin.site import site
+from fleetui.common.api import root
 
-modules_of("fleetui.admin")
+PAGES = [
+    fleetui.access.views.changing,
+    fleetui.access.views.reading,
+    fleetui.accounts.views,
+    fleetui.bundles.views.bundles,
+    fleetui.bundles.views.certificates,
+    fleetui.bundles.views.drafts,
+    fleetui.common.api.docs,
+    fleetui.demo.views,
+    fleetui.fleet.views.history,
+    fleetui.fleet.views.runs,
+    fleetui.guard.views.controls,
+    fleetui.guard.views.prune,
+    fleetui.guard.views.summary,
+    fleetui.overview.views,
+    fleetui.tenancy.views.clusters,
+    fleetui.tenancy.views.map,
+    fleetui.tenancy.views.scopes,
+    fleetui.tenancy.views.search,
+]
+# Each name begins its operations' IDs, which generated clients depend on.
+ROUTERS = {
+    "access": fleetui.access.api.report.router,
+    "bundles": fleetui.bundles.api.bundles.router,
+    "certificates": fleetui.bundles.api.certificates.router,
+    "details": fleetui.tenancy.api.details.router,
+    "grants": fleetui.access.api.grants.router,
+    "meta": fleetui.common.api.meta.router,
+    "prune": fleetui.guard.api.prune.router,
+    "runs": fleetui.fleet.api.router,
+    "status": fleetui.guard.api.status.router,
+    "tenancy_map": fleetui.tenancy.api.tenancy_map.router,
+    "topology": fleetui.tenancy.api.topology.router,
+}
 
 urlpatterns: list[URLPattern | URLResolver] = [
-    *(pattern for module in modules_of("fleetui.views") for pattern in getattr(module, "urlpatterns", ())),
-    *accounts.urlpatterns,
+    *(path("", include(module)) for module in PAGES),
     path("admin/", site.urls),
-    *root.urlpatterns(),
+    *root.urlpatterns(ROUTERS),
 ]

@@ -10,10 +10,10 @@ from django.conf import settings
 from environ import FileAwareMapping
 from platformdirs import user_data_path
 
-from sync.core.errors import FleetuiError
-from sync.core.modes import Mode
-from sync.core.names import is_dns_label
-from sync.core.roles import Role
+from sync.common.core.errors import FleetuiError
+from sync.common.core.modes import Mode
+from sync.common.core.names import is_dns_label
+from sync.common.core.roles import Role
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 import secrets
 
+from sync.common.core.errors import FleetuiError
 from sync.config import Config
-from sync.core.errors import FleetuiError
 
 
 def secret_key(config: Config) -> str:

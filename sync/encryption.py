@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from django.conf import settings
 
-from sync.core.errors import Refused
+from sync.common.core.errors import Refused
 
 if TYPE_CHECKING:
     from cryptography.fernet import Fernet

@@ -34,7 +34,7 @@ def _fill(clusters, scopes, days, held):
 
     django.setup()
     from benchmarks import seed
-    from sync.models.history import OperatorAction
+    from sync.accounts.models import OperatorAction
 
     OperatorAction.objects.all().delete()  # making the login recorded this machine's user name
     seeded = seed.seed(clusters, scopes, days, PROJECT, per_day=6)

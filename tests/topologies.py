@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 from django.utils import timezone
 
-from sync.models.fleet import Fleet
-from sync.models.topology import Binding, Membership, Scope, Snapshot
+from sync.fleet.models.fleet import Fleet
+from sync.fleet.models.topology import Binding, Membership, Scope, Snapshot
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 

@@ -7,12 +7,14 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from sync.actions import approvals
-from sync.clients.kube import Kube, KubeError
-from sync.models.fleet import Fleet, Installation, Problem, Protection
-from sync.queries.prune import preview
+from sync.common.models import Installation
+from sync.fleet.models.fleet import Fleet, Problem
+from sync.guard.actions import approvals
+from sync.guard.models import Protection
+from sync.guard.passes import run_pass
+from sync.guard.queries.prune import preview
+from sync.kube.client import Kube, KubeError
 from sync.sandbox import upstream
-from sync.workflows.passes import run_pass
 
 A, B, C, D = "a.us-east1.123", "b.us-east1.123", "c.europe-west1.123", "d.us-east1.123"
 
@@ -95,8 +97,8 @@ def world(db, configured, hub, namespace, monkeypatch):
     world = World(hub, namespace)
     now = timezone.now
     monkeypatch.setattr(timezone, "now", lambda: now() + world.ahead)
-    monkeypatch.setattr("sync.clients.fleet._RETRY_PAUSES", (0, 0))
-    monkeypatch.setattr("sync.actions.callers._noted", {})
+    monkeypatch.setattr("sync.fleet.client._RETRY_PAUSES", (0, 0))
+    monkeypatch.setattr("sync.argo.actions._noted", {})
     return world
 
 

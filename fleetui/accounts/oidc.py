@@ -16,8 +16,8 @@ from django.shortcuts import redirect
 from mozilla_django_oidc import auth, utils, views
 
 from sync import config
-from sync.actions import sign_on
-from sync.core.errors import Refused
+from sync.accounts.actions import sign_on
+from sync.common.core.errors import Refused
 
 logger = logging.getLogger(__name__)
 

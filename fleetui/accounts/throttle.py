@@ -12,7 +12,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
-from sync.models.accounts import SignInAttempt
+from sync.accounts.models import SignInAttempt
 
 ALLOWED_FAILURES = 5
 _COOKIE = "fleetui_browser"

@@ -7,13 +7,13 @@ from django import template
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from fleetui import links
+from fleetui.common import links
 from fleetui.templatetags import ui
-from sync.core.errors import Refused
-from sync.core.wording import counted, stamp
-from sync.queries.access import grants, report, team
-from sync.queries.access.question import AccessFilter
-from sync.queries.listing import paginate
+from sync.access.queries import grants, report, team
+from sync.access.queries.question import AccessFilter
+from sync.common.core.errors import Refused
+from sync.common.core.wording import counted, stamp
+from sync.common.listing import paginate
 
 register = template.Library()
 _PANEL_ROWS = 12

@@ -7,7 +7,7 @@ from django import template
 from django.utils.safestring import SafeString
 
 from fleetui.templatetags import ui
-from sync.queries.bundles import detail
+from sync.bundles.queries import detail
 
 register = template.Library()
 register.simple_tag(detail.on_cluster, name="bundles_on")

@@ -6,7 +6,8 @@ from django import template
 from django.utils.safestring import SafeString
 
 from fleetui.templatetags import ui
-from sync.queries.bundles import agents, certificates
+from sync.bundles.agents import queries as agents
+from sync.bundles.certificates import queries as certificates
 
 register = template.Library()
 register.simple_tag(certificates.overview, name="certificates_of")

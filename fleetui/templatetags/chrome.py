@@ -5,12 +5,12 @@ from typing import Any
 from django import template
 from django.template import Context
 
-from fleetui import live
+from fleetui.common import live
 from sync import config
-from sync.queries.pulse import pulse
+from sync.guard.queries.summary import page_status
 
 register = template.Library()
-register.simple_tag(pulse)
+register.simple_tag(page_status)
 register.filter(live.is_poll)
 
 _SECTIONS = {

@@ -8,13 +8,13 @@ from django.template import Context
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from fleetui import links
+from fleetui.common import links
 from fleetui.templatetags.ui import chips
-from sync.core.poll import GKE
-from sync.core.removals import ChangeKind
-from sync.queries.audit import covered
-from sync.queries.moments import neighbours
-from sync.queries.runs import outcome_word
+from sync.accounts.queries import covered
+from sync.fleet.core.poll import GKE
+from sync.fleet.queries.moments import neighbours
+from sync.fleet.queries.runs import outcome_word
+from sync.guard.core.removals import ChangeKind
 
 register = template.Library()
 register.filter(covered)
@@ -55,7 +55,7 @@ def link(context: Context, path: str, **params: str) -> str:
     return links.with_query(path, context.get("at"), **params)
 
 
-@register.inclusion_tag("components/time_machine.html", takes_context=True)
+@register.inclusion_tag("common/time_machine.html", takes_context=True)
 def time_machine(context: Context) -> dict[str, Any]:
     request, error = context["request"], context.get("bad_filter")
     return {
@@ -65,7 +65,7 @@ def time_machine(context: Context) -> dict[str, Any]:
     }
 
 
-@register.inclusion_tag("components/past.html", takes_context=True)
+@register.inclusion_tag("common/past.html", takes_context=True)
 def past(context: Context) -> dict[str, Any]:
     """Says so when the page shows the past."""
     return {**_steps(context), "subject": context.get("difference_query")} if context.get("at") else {}

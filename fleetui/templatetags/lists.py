@@ -9,8 +9,8 @@ from django.template import Context
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from sync.core.wording import counted as counted
-from sync.queries.listing import Page
+from sync.common.core.wording import counted as counted
+from sync.common.listing import Page
 
 register = template.Library()
 
@@ -38,7 +38,7 @@ def sortable(context: Context, key: str, title: str, default: str = "", numeric:
     return format_html(markup, "num" if numeric else "", order, target, title)
 
 
-@register.inclusion_tag("components/pager.html", takes_context=True)
+@register.inclusion_tag("common/pager.html", takes_context=True)
 def pager(
     context: Context, page: Page[Any], noun: str = "row", param: str = "page", export: bool = False, **kept: str
 ) -> dict[str, Any]:
@@ -52,7 +52,7 @@ def pager(
     }
 
 
-@register.inclusion_tag("components/filter.html", takes_context=True)
+@register.inclusion_tag("common/filter.html", takes_context=True)
 def filter_field(
     context: Context, name: str, label: str, choices: Iterable[Any] | None = None, **options: Any
 ) -> dict[str, Any]:
@@ -76,4 +76,4 @@ def filters(context: Context, content: SafeString, keep: str = "sort") -> SafeSt
         "problems": "".join(f"#problem-{name}:innerHTML," for name in shown),
     }
     assert context.template
-    return context.template.engine.get_template("components/filters.html").render(context.new(values))
+    return context.template.engine.get_template("common/filters.html").render(context.new(values))

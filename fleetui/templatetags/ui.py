@@ -11,11 +11,11 @@ from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from fleetui import live as polling
-from fleetui.links import iso
+from fleetui.common import live as polling
+from fleetui.common.links import iso
 from fleetui.templatetags import lists
 from fleetui.templatetags.icons import icon
-from sync.core.wording import counted, stamp
+from sync.common.core.wording import counted, stamp
 
 register = template.Library()
 register.tags.update(lists.register.tags)
@@ -123,7 +123,7 @@ def live(context: Context, content: SafeString, name: str, busy: object = False,
     return polling.region(context["request"], name, content, bool(busy), bool(paused))
 
 
-@register.inclusion_tag("components/empty.html")
+@register.inclusion_tag("common/empty.html")
 def empty(title: str, text: str = "", symbol: str = "search", tone: str = "") -> dict[str, str]:
     return {"title": title, "text": text, "symbol": symbol, "tone": tone}
 

@@ -185,4 +185,5 @@ class Migration(migrations.Migration):
         migrations.RemoveField(model_name="applicationset", name="asks"),
         migrations.RemoveField(model_name="applicationset", name="deletes"),
         migrations.RemoveField(model_name="applicationset", name="selectors"),
+        migrations.RenameModel(old_name="Survey", new_name="ArgoCache"),
     ]

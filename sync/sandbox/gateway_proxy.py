@@ -4,7 +4,7 @@ import re
 import ssl
 from pathlib import Path
 
-from sync.core.gateway import LOCATION
+from sync.fleet.core.addresses import LOCATION
 from sync.sandbox.gateway import Gateway
 from sync.sandbox.keys import loopback_certificate
 from sync.sandbox.process import LOOPBACK

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self, TypeVar
 
-from sync.core.errors import FleetuiError
+from sync.common.core.errors import FleetuiError
 
 T = TypeVar("T")
 LOOPBACK = "127.0.0.1"

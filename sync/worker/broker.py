@@ -6,7 +6,7 @@ from django.db import connection
 from django.utils import timezone
 from django_q.brokers.orm import ORM
 
-from sync.tasks.queue import CHORES
+from sync.worker.queue import CHORES
 
 
 class Broker(ORM):  # type: ignore[misc]

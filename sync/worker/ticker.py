@@ -7,7 +7,7 @@ from django import db
 from django.db import connection
 from django.utils import timezone
 
-from sync.tasks import delivery, schedule
+from sync.worker import dispatch, schedule
 
 TICK_SECONDS = 0.25
 
@@ -22,7 +22,7 @@ def run_ticker() -> None:
         try:
             jobs = jobs or schedule.register()
             next_at = schedule.dispatch_due(jobs)
-            delivery.dispatch()
+            dispatch.dispatch()
             pause = min(max((next_at - timezone.now()).total_seconds(), 0.02), pause)
             down = False
         except db.Error as error:

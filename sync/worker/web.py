@@ -9,8 +9,8 @@ from granian.constants import HTTPModes, Interfaces
 from granian.server import Server
 from granian.server.mp import WorkerProcess
 
+from sync.common.core.errors import FleetuiError
 from sync.config import Config
-from sync.core.errors import FleetuiError
 
 _THREADS = 4
 

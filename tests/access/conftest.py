@@ -7,10 +7,10 @@ import pytest
 from django.core.management import call_command
 from django.utils import timezone
 
-from sync.core.errors import FleetuiError
-from sync.models.topology import Snapshot
+from sync.common.core.errors import FleetuiError
+from sync.fleet.models.topology import Snapshot
 from tests.access.helpers import Access
-from tests.delivery.fixtures import *  # noqa: F403
+from tests.bundles.fixtures import *  # noqa: F403
 
 
 @pytest.fixture

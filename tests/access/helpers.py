@@ -1,11 +1,11 @@
-from sync.actions.access import grants
-from sync.core.access.terms import Request, binding
-from sync.models.access import Grant
-from sync.queries.access.grants import progress
-from sync.queries.access.question import AccessFilter
-from sync.queries.access.report import report
+from sync.access.actions import grants
+from sync.access.core.terms import RequestedGrant, binding
+from sync.access.models import Grant
+from sync.access.queries.grants import progress
+from sync.access.queries.question import AccessFilter
+from sync.access.queries.report import report
 from sync.sandbox.kube import manifest
-from tests.delivery.fixtures import live
+from tests.bundles.fixtures import live
 from tests.processes import wait_for
 
 TEAM = "team@example.com"
@@ -40,7 +40,9 @@ class Access:
             server.apply(cluster_role(self.edit, "get", "delete"))
 
     def request(self, **parts):
-        return Request(**{"scope": "pay", "role": self.view, "groups": [self.group], "namespaces": [self.ns]} | parts)
+        return RequestedGrant(
+            **{"scope": "pay", "role": self.view, "groups": [self.group], "namespaces": [self.ns]} | parts
+        )
 
     def grant(self, run=True, **parts):
         done = grants.add(self.request(**parts), "deployer", "on call")

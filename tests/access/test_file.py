@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sync.core.access.file import read_grants, write_grants
-from sync.core.access.terms import Terms
-from sync.core.delivery.documents import File
-from sync.core.errors import Refused
-from sync.models.access import Grant
-from sync.models.history import OperatorAction
-from tests.delivery.fixtures import C
+from sync.access.core.file import read_grants, write_grants
+from sync.access.core.terms import Terms
+from sync.access.models import Grant
+from sync.accounts.models import OperatorAction
+from sync.bundles.core.documents import File
+from sync.common.core.errors import Refused
+from tests.bundles.fixtures import C
 
 APPLY = ("grant", "apply", "-f", "-")
 FILE = """\

@@ -7,23 +7,21 @@ from types import SimpleNamespace
 import pytest
 from django.utils import timezone
 
-from sync.actions import guard
-from sync.actions.access import grants
-from sync.actions.confirmation import NeedsConfirmation
-from sync.core.errors import NotFound, Refused
-from sync.models.access import Abandonment, Grant
-from sync.models.bundles import Bundle
-from sync.models.fleet import Fleet
-from sync.models.history import OperatorAction
-from sync.models.topology import Binding, Layer, Scope
-from sync.queries.metrics import access as metrics
+from sync.access import metrics, turns
+from sync.access.actions import grants
+from sync.access.grants import resume_abandoned
+from sync.access.models import Abandonment, Grant
+from sync.accounts.models import OperatorAction
+from sync.bundles.delivery import cluster
+from sync.bundles.models.bundles import Bundle
+from sync.bundles.targets import ensure_targets_current
+from sync.common.core.errors import NeedsConfirmation, NotFound, Refused
+from sync.fleet.models.fleet import Fleet
+from sync.fleet.models.topology import Binding, Layer, Scope
+from sync.guard.actions import controls
 from sync.sandbox.kube import manifest
-from sync.workflows.access import turns
-from sync.workflows.access.grants import resume_abandoned
-from sync.workflows.delivery import cluster
-from sync.workflows.delivery.targets import ensure_aligned
 from tests.access.helpers import ask, cluster_role
-from tests.delivery.fixtures import A, B, C, live
+from tests.bundles.fixtures import A, B, C, live
 
 
 def pending_age():
@@ -80,7 +78,7 @@ def test_a_cluster_that_joins_while_many_grants_are_stored_gets_them_all(world, 
     def meanwhile(_seconds):
         if not Binding.objects.filter(cluster=B, scope="pay").exists():
             world.bind(B, "pay")
-            ensure_aligned()
+            ensure_targets_current()
 
     monkeypatch.setattr(turns, "_TURN_SECONDS", 0)
     monkeypatch.setattr(turns, "connection", SimpleNamespace(vendor="sqlite"))
@@ -122,7 +120,7 @@ def test_a_cluster_that_returns_gets_a_full_sync(world, access):
 
 def test_a_revocation_stays_open_until_each_cluster_confirms(world, access, clock):
     grant = access.grant()
-    guard.freeze("operator", "incident")
+    controls.freeze("operator", "incident")
     world.gateway.disconnect(C)
     access.revoke()
     access.expect("c")

@@ -5,8 +5,8 @@ import io
 
 from django.utils import timezone
 
-from sync.models.access import Grant
-from tests.delivery.fixtures import A, C
+from sync.access.models import Grant
+from tests.bundles.fixtures import A, C
 
 HOSTILE = "=<script>alert(1)</script>"
 

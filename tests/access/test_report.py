@@ -7,13 +7,13 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sync.core.access.times import Span, joined, parse_period, parse_zone
-from sync.models.access import Grant
-from sync.models.bundles import Presence
-from sync.queries.listing import BadFilter
-from sync.workflows.trim import trim_history
+from sync.access.core.times import Span, joined, parse_period, parse_zone
+from sync.access.models import Grant
+from sync.bundles.models.bundles import Presence
+from sync.common.listing import BadFilter
+from sync.operations.trim import trim_history
 from tests.access.helpers import ask
-from tests.delivery.fixtures import A, C
+from tests.bundles.fixtures import A, C
 
 
 @pytest.fixture
@@ -110,7 +110,7 @@ def test_a_question_that_cannot_be_answered_is_refused(access):
 def test_a_report_of_the_whole_fleet_is_whole_or_refused(access, monkeypatch):
     access.grant(groups=["one", "two"])
     assert len(ask().rows) == 4
-    monkeypatch.setattr("sync.queries.access.question.MAX_ROWS", 3)
+    monkeypatch.setattr("sync.access.queries.question.MAX_ROWS", 3)
     with pytest.raises(BadFilter, match="more than 3 rows"):
         ask()
 

@@ -5,12 +5,12 @@ from collections import Counter
 import pytest
 from django.utils import timezone
 
-from sync.actions.access import grants
-from sync.core.access.terms import Request
-from sync.models.access import TeamEntry, TeamRead
-from sync.models.fleet import Fleet
-from sync.queries.prune import preview
-from sync.workflows.access.team import poll_team_access, read_now
+from sync.access.actions import grants
+from sync.access.core.terms import RequestedGrant
+from sync.access.models import TeamEntry, TeamRead
+from sync.access.team import poll_team_access, read_now
+from sync.fleet.models.fleet import Fleet
+from sync.guard.queries.prune import preview
 from tests.access.helpers import TEAM, ask
 from tests.world import A, B, C, world  # noqa: F401
 
@@ -106,7 +106,7 @@ def test_reads_are_spread_and_a_worker_that_stops_leaves_a_gap(team, fleet_api):
 
 
 def test_the_prune_preview_names_the_access_that_a_removal_ends(team, fleetui, api):
-    grants.add(Request("pay", "view", users=["one@example.com"], namespaces=["x", "y"]), "deployer")
+    grants.add(RequestedGrant("pay", "view", users=["one@example.com"], namespaces=["x", "y"]), "deployer")
     team.remove_scope("pay")
     team.world.sync()
     [item] = preview().removals

@@ -6,7 +6,7 @@ import threading
 from sync.sandbox.kube import manifest
 from sync.sandbox.web import Reply
 from tests.access.helpers import TEAM, allowed, cluster_role
-from tests.delivery.fixtures import A, C
+from tests.bundles.fixtures import A, C
 from tests.processes import run, run_json, wait_for
 
 

@@ -5,11 +5,11 @@ import urllib3
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
+from sync.guard.passes import run_pass
 from sync.sandbox.binaries import find
 from sync.sandbox.process import LOOPBACK, Child, listening
 from sync.sandbox.web import Reply, WebServer
-from sync.tasks import schedule
-from sync.workflows.passes import run_pass
+from sync.worker import schedule
 from tests.deploy.image import CHECKOUT
 from tests.processes import free_port, wait_for
 

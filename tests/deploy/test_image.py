@@ -12,13 +12,13 @@ import pytest
 from kubernetes.config import incluster_config
 
 from sync import config
-from sync.clients import kube
+from sync.kube import client as kube
 from sync.sandbox import upstream
 from sync.sandbox.argo import Argo, plugin_generator
 from sync.sandbox.kube import manifest
+from tests.argo.upstream_plugin import UpstreamPlugin
 from tests.deploy.image import Container, Image, instructions
 from tests.processes import alive, free_port, wait_for
-from tests.upstream_plugin import UpstreamPlugin
 
 
 @pytest.fixture(scope="module")

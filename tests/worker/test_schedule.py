@@ -1,9 +1,10 @@
 import pytest
 from django_q.models import OrmQ
 
-from sync.actions.passes import force_sync
-from sync.models.history import OperatorAction, Run
-from sync.tasks import schedule
+from sync.accounts.models import OperatorAction
+from sync.fleet.models.history import Run
+from sync.guard.actions.passes import force_sync
+from sync.worker import schedule
 
 JOB = schedule.PASS.job("123")
 

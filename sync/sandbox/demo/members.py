@@ -3,8 +3,8 @@
 from contextlib import ExitStack
 from pathlib import Path
 
-from sync.core.gateway import cluster_at
-from sync.core.topology import cluster_name
+from sync.fleet.core.addresses import cluster_at
+from sync.fleet.core.topology import cluster_name
 from sync.sandbox.demo.scenes import PROD
 from sync.sandbox.fleet import Fleet
 from sync.sandbox.full_argo import FullArgo

@@ -1,0 +1,260 @@
+"""Bundles: submitting, previewing and steering them."""
+
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any
+
+from django.http import HttpRequest
+from ninja import Field, Query, Router
+
+from fleetui.common.api.base import NO_REASON, Id, Input, Message, Output, Page, Paging, Reason, page, word
+from fleetui.common.api.filters import filtered
+from fleetui.common.roles import Role, actor, require
+from sync.bundles.actions import control, submit
+from sync.bundles.actions.contents import content_of
+from sync.bundles.core.content import Content, Target
+from sync.bundles.core.documents import File
+from sync.bundles.queries import detail, preview, status
+from sync.kube.core.steps import Outcome
+
+router = Router(tags=["bundles"])
+
+_CONFIRM = "Go ahead even if most of the bundle is removed"
+
+
+class BundleManifests(Input):
+    manifests: str = Field("", description="A YAML or JSON stream")
+    from_secret: str = Field("", description="In its place, each cluster's Secret on the hub: `argocd/{cluster}-agent`")
+    only: list[str] = Field([], description="KIND/NAME-GLOB patterns that pick, and require, objects of that Secret")
+    sentinel: str = Field("", description="KIND/NAME or KIND/NAMESPACE/NAME; its absence forces an update")
+    scopes: list[str] = Field([], max_length=1_000, description="Without any target, the bundle keeps its own")
+    selector: str = Field("", description="A label selector on memberships")
+    whole_fleet: bool = False
+    project: str = Field("", min_length=1, description="Only this fleet, of several")
+    namespace: str = Field("default", description="For objects that name none")
+    adopt: bool = False
+    force_conflicts: bool = False
+
+    def parsed(self, name: str) -> tuple[Content, Target]:
+        target = submit.choose_target(name, self.scopes, self.selector, self.whole_fleet, self.project)
+        files = [File("manifests", self.manifests.encode(errors="surrogatepass"))] if self.manifests else []
+        options = self.namespace, self.adopt, self.force_conflicts, self.from_secret, self.only, self.sentinel
+        return content_of(files, *options), target
+
+
+class BundleSubmission(BundleManifests, Reason):
+    confirm: bool = Field(False, description=_CONFIRM)
+
+
+class BundleDiffRequest(BundleManifests):
+    server: bool = Field(False, description="Ask the clusters by dry run; follow it at /bundle-previews/{id}")
+
+
+class BundleRollback(Reason):
+    revision: int | None = Field(None, description="By default the one before")
+    confirm: bool = Field(False, description=_CONFIRM)
+
+
+class BundleApproval(Reason):
+    plan: str
+    keep: bool = Field(False, description="Leave the objects in place, and stop managing them")
+
+
+class BundleAbandonment(Reason):
+    clusters: list[str] = Field(max_length=500)
+
+
+class BundleSummary(Output):
+    name: str
+    target: str
+    revision: int
+    objects: int
+    status: str = word(status.STATUSES)
+    clusters: int
+    applied: int = Field(description="Clusters that hold the current revision")
+    ready: int
+    leaving: int
+    counts: dict[str, int] = Field(description="Clusters by phase")
+    paused_by: str
+    updated_at: datetime
+    updated_by: str
+
+
+class BundleCause(Output):
+    state: str
+    reason: str
+    count: int
+    since: datetime
+    clusters: list[str] = Field(description="The first few")
+
+
+class BundleHeldObject(Output):
+    object: str
+    reason: str
+    clusters: list[str]
+
+
+class BundleHeld(Output):
+    plan: str = Field(description="Empty when no removal waits for approval")
+    objects: list[BundleHeldObject]
+
+
+class BundleStatus(BundleSummary):
+    causes: list[BundleCause]
+    held: BundleHeld
+
+
+class BundleCluster(Output):
+    cluster: str
+    phase: str = word(status.PHASES)
+    reason: str
+    revision: int | None = Field(description="The last that was applied there")
+    unready: str
+    since: datetime
+    checked_at: datetime | None
+    due_at: datetime | None
+    leaving_since: datetime | None
+
+
+class BundleObject(Output):
+    group: str
+    kind: str
+    namespace: str
+    name: str
+    outcome: str
+    reason: str
+    unready: str
+
+
+class BundleRevision(Output):
+    number: int
+    created_at: datetime
+    size: int = Field(description="Its number of objects")
+    actor: str
+    reason: str
+
+
+class BundleEntry(Output):
+    object: str
+    outcome: str = word(Outcome)
+    reason: str
+    diff: str = Field(description="A unified diff, with secret values masked")
+    unvalidated: bool
+
+
+class BundleGroup(Output):
+    clusters: list[str]
+    counts: dict[str, int]
+    entries: list[BundleEntry]
+
+
+class BundleDiff(Output):
+    bundle: str
+    groups: list[BundleGroup]
+    id: int | None
+    done: bool
+    pending: int
+    skipped: int = Field(description="Clusters that the dry run leaves out")
+
+
+class BundleSubmitted(Output):
+    name: str
+    revision: int
+    new_revision: bool
+
+
+@router.get("/bundles", response=Page[BundleSummary], summary="List bundles")
+@filtered(status=status.STATUSES)
+def list_bundles(request: HttpRequest, wanted: detail.BundleFilter) -> Any:
+    return detail.bundles(wanted)
+
+
+@router.get("/bundles/{name}", response=BundleStatus, summary="Show a rollout, with failures grouped by cause")
+def get_bundle(request: HttpRequest, name: str) -> Any:
+    bundle = status.find(name)
+    return asdict(status.summaries([bundle])[0]) | {"causes": status.causes(bundle), "held": status.held(bundle)}
+
+
+@router.get("/bundles/{name}/clusters", response=Page[BundleCluster], summary="List a bundle's clusters")
+@filtered(phase=status.PHASES)
+def list_bundle_clusters(request: HttpRequest, name: str, wanted: detail.DeliveryFilter) -> Any:
+    return detail.deliveries(status.find(name), wanted.phase, wanted.q)
+
+
+@router.get("/bundles/{name}/clusters/{cluster}", response=Page[BundleObject], summary="List its objects on a cluster")
+def list_bundle_objects(request: HttpRequest, name: str, cluster: str, query: Query[Paging]) -> Any:
+    bundle = status.find(name)
+    return page(request, query, detail.items(bundle, detail.delivery(bundle, cluster)["cluster"]))
+
+
+@router.get("/bundles/{name}/revisions", response=Page[BundleRevision], summary="List revisions, the newest first")
+def list_bundle_revisions(request: HttpRequest, name: str, query: Query[Paging]) -> Any:
+    return page(request, query, detail.revisions(status.find(name)))
+
+
+@router.post("/bundles/{name}/apply", response=BundleSubmitted, summary="Store a revision, and roll it out")
+@require(Role.DEPLOYER)
+def apply_bundle(request: HttpRequest, name: str, body: BundleSubmission) -> Any:
+    return submit.apply(name, *body.parsed(name), actor(request), body.reason, confirmed=body.confirm)
+
+
+@router.post("/bundles/{name}/diff", response=BundleDiff, summary="Show what an apply would change")
+@require(Role.DEPLOYER)
+def diff_bundle(request: HttpRequest, name: str, body: BundleDiffRequest) -> Any:
+    if body.server:
+        return preview.server_side(submit.request_dry_run(name, *body.parsed(name), actor(request)))
+    return preview.client_side(name, *body.parsed(name))
+
+
+@router.get("/bundle-previews/{number}", response=BundleDiff, summary="Follow a server dry run")
+@require(Role.DEPLOYER)
+def get_bundle_preview(request: HttpRequest, number: Id) -> Any:
+    return preview.server_side(number)
+
+
+@router.post("/bundles/{name}/rollback", response=BundleSubmitted, summary="Roll out an earlier revision again")
+@require(Role.DEPLOYER)
+def roll_back_bundle(request: HttpRequest, name: str, body: BundleRollback) -> Any:
+    return submit.rollback(name, body.revision, actor(request), body.reason, confirmed=body.confirm)
+
+
+@router.post("/bundles/{name}/sync", response=BundleStatus, summary="Check for drift now")
+@require(Role.DEPLOYER)
+def sync_bundle(request: HttpRequest, name: str, body: Reason = NO_REASON) -> Any:
+    control.sync(name, actor(request), body.reason)
+    return get_bundle(request, name)
+
+
+@router.post("/bundles/{name}/pause", response=BundleStatus, summary="Pause the rollout")
+@require(Role.DEPLOYER)
+def pause_bundle(request: HttpRequest, name: str, body: Reason = NO_REASON) -> Any:
+    control.pause(name, actor(request), body.reason)
+    return get_bundle(request, name)
+
+
+@router.post("/bundles/{name}/resume", response=BundleStatus, summary="Resume a paused or stopped rollout")
+@require(Role.DEPLOYER)
+def resume_bundle(request: HttpRequest, name: str, body: Reason = NO_REASON) -> Any:
+    control.resume(name, actor(request), body.reason)
+    return get_bundle(request, name)
+
+
+@router.post("/bundles/{name}/approve", response=Message, summary="Approve the held removals of one exact plan")
+@require(Role.DEPLOYER)
+def approve_bundle_removals(request: HttpRequest, name: str, body: BundleApproval) -> Any:
+    control.approve(status.find(name), body.plan, actor(request), body.reason, keep=body.keep)
+    return {"message": "The objects stay, and are no longer managed." if body.keep else "The removals are approved."}
+
+
+@router.post("/bundles/{name}/abandon", response=Message, summary="Stop waiting for clusters to confirm a removal")
+@require(Role.DEPLOYER)
+def abandon_bundle_clusters(request: HttpRequest, name: str, body: BundleAbandonment) -> Any:
+    names = control.abandon(status.find(name), body.clusters, actor(request), body.reason)
+    return {"message": f"Abandoned {', '.join(names)}."}
+
+
+@router.post("/bundles/{name}/delete", response=Message, summary="Remove a bundle from its clusters")
+@require(Role.DEPLOYER)
+def delete_bundle(request: HttpRequest, name: str, body: Reason = NO_REASON) -> Any:
+    control.delete(name, actor(request), body.reason)
+    return {"message": f"Bundle {name} is being removed from its clusters."}

@@ -1,0 +1,57 @@
+"""Bundles as the terminal shows them."""
+
+from collections.abc import Sequence
+from textwrap import indent
+
+from fleetui.management.base import table
+from sync.bundles.queries.preview import Diff
+from sync.bundles.queries.status import Cause, Held, Summary
+from sync.common.core.wording import some
+
+
+def tally(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {word}" for word, count in counts.items())
+
+
+def progress(summary: Summary) -> str:
+    others = tally({phase: count for phase, count in summary.counts.items() if phase != "applied"})
+    if summary.status == "deleting":
+        return f"{summary.name}: deleting; {summary.leaving:,} left to confirm ({others})"
+    facts = f"applied on {summary.applied:,} of {summary.clusters:,} clusters, ready on {summary.ready:,}"
+    return f"{summary.name} revision {summary.revision}: {summary.status}; {facts}" + (f" ({others})" if others else "")
+
+
+def listing(summaries: Sequence[Summary]) -> str:
+    rows = [
+        (each.name, each.revision, each.status, f"{each.applied}/{each.clusters}", each.ready, each.target)
+        for each in summaries
+    ]
+    return (
+        table(("name", "revision", "status", "applied", "ready", "target"), rows) if rows else "There are no bundles."
+    )
+
+
+def report(summary: Summary, causes: Sequence[Cause], held: Held) -> str:
+    objects = f"{summary.objects:,}" if summary.objects else "from each cluster's Secret"
+    lines = [progress(summary), f"Target: {summary.target}. Objects: {objects}."]
+    for cause in causes:
+        lines += ["", f"{cause.state} on {some(cause.clusters, cause.count)}:", f"  {cause.reason}"]
+    if held.plan:
+        rows = [(each.object, some(each.clusters), each.reason) for each in held.objects]
+        lines += ["", table(("held removal", "clusters", "why"), rows)]
+        lines.append(f"Delete them: fleetui bundle approve {summary.name} {held.plan}  (--keep leaves them in place)")
+    if summary.status == "stopped":
+        lines += ["", f"Apply a mended revision, or run `fleetui bundle rollback {summary.name}` or `resume`."]
+    return "\n".join(lines)
+
+
+def diff(result: Diff) -> str:
+    lines = []
+    for group in result.groups:
+        lines.append(f"== {some(group.clusters)}: {tally(group.counts) or 'nothing'}")
+        for entry in group.entries:
+            lines.append(f"{entry.outcome} {entry.object}" + (f": {entry.reason}" if entry.reason else ""))
+            lines += [indent(entry.diff, "    ")] if entry.diff else []
+    if result.skipped:
+        lines.append(f"{result.skipped:,} more clusters were not asked. Name others with --cluster.")
+    return "\n".join(lines) or "No cluster matches."

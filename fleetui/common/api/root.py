@@ -1,0 +1,83 @@
+"""Joins the features' routers into one API."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import wraps
+from typing import Any
+
+import orjson
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse
+from django.urls import URLPattern, URLResolver, path, re_path
+from django.views.decorators.csrf import csrf_exempt
+from ninja import NinjaAPI, Router
+from ninja.parser import Parser
+from ninja.renderers import JSONRenderer
+
+from fleetui.common.api import errors
+from fleetui.common.api.auth import guard
+
+
+class _Parser(Parser):
+    def parse_body(self, request: HttpRequest) -> Any:
+        # Unlike the standard library, orjson refuses lone surrogates and runaway nesting.
+        body = orjson.loads(request.body.removeprefix(b"\xef\xbb\xbf"))
+        if b"\\u0000" in request.body.replace(b"\\\\", b""):
+            raise ValueError("it holds a NUL character")
+        return body
+
+
+class _Renderer(JSONRenderer):
+    def render(self, request: HttpRequest, data: Any, *, response_status: int) -> bytes:
+        # Times keep their microseconds, so that one from a reply names the same moment in a query.
+        return orjson.dumps(
+            data, default=self.encoder_class().default, option=orjson.OPT_UTC_Z | orjson.OPT_NON_STR_KEYS
+        )
+
+
+api = NinjaAPI(
+    title="fleetui",
+    version="1",
+    description="Everything the dashboard reads or does. Times are ISO 8601 with a zone.",
+    urls_namespace="api",
+    parser=_Parser(),
+    renderer=_Renderer(),
+    docs_url=None,
+    openapi_url=None,
+)
+errors.install(api)
+
+
+def urlpatterns(routers: Mapping[str, Router]) -> list[URLPattern | URLResolver]:
+    for name, router in routers.items():
+        for operation in operations(router):
+            operation.operation_id = f"{name}_{operation.view_func.__name__}"
+            guard(operation)
+        api.add_router("", router)
+    patterns, app, namespace = api.urls
+    routes = [pattern for pattern in patterns if isinstance(pattern, URLPattern) and pattern.name != "api-root"]
+    for route in routes:
+        route.callback = _self_guarded(route.callback)
+    return [path("api/v1/", (routes, app, namespace)), re_path(r"^api/", _self_guarded(_unknown))]
+
+
+def operations(router: Router) -> Iterator[Any]:
+    return (operation for view in router.path_operations.values() for operation in view.operations)
+
+
+def _self_guarded(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    @login_not_required
+    @csrf_exempt
+    @wraps(view)
+    def answer(request: HttpRequest, **parts: Any) -> HttpResponse:
+        response = view(request, **parts)
+        if response.status_code == 405:
+            return errors.reply(
+                405, f"{request.method} is not allowed here. Use {response['Allow']}.", Allow=response["Allow"]
+            )
+        return response
+
+    return answer
+
+
+def _unknown(request: HttpRequest) -> HttpResponse:
+    return errors.reply(404, "There is no such address in the API. See /api/v1/docs.")

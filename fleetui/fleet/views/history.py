@@ -1,0 +1,53 @@
+from collections import Counter
+from dataclasses import replace
+from datetime import timedelta
+
+from django.http import HttpRequest, HttpResponseBase
+from django.urls import path
+from django.utils import timezone
+
+from fleetui.common.links import iso
+from fleetui.common.pages import Context, csv_response, filter_of, page, paged, show_filtered, wants_csv
+from sync.common.listing import parse_moment
+from sync.fleet.core.topology import Kind
+from sync.fleet.queries.difference import Difference, DifferenceFilter, difference
+from sync.fleet.queries.moments import history_begins
+
+_SPANS = {
+    "Last hour": timedelta(hours=1),
+    "Last day": timedelta(1),
+    "Last week": timedelta(7),
+    "Last 30 days": timedelta(30),
+}
+
+
+@page
+def history_page(request: HttpRequest) -> HttpResponseBase:
+    now, begins = timezone.now().replace(microsecond=0), history_begins()
+    presets = {title: iso(max(now - span, begins or now)) for title, span in _SPANS.items()}
+
+    def load() -> Context | HttpResponseBase:
+        wanted = filter_of(request, DifferenceFilter, export=True)
+        if not begins and not request.GET:
+            return {}
+        wanted = replace(wanted, since=wanted.since or presets["Last day"])
+        rows = difference(wanted)
+        if wants_csv(request):
+            return csv_response("difference", Difference._fields, rows)
+        counts = Counter((row.kind, row.outcome) for row in rows)
+        return {
+            "since": parse_moment("since", wanted.since),
+            "until": parse_moment("until", wanted.until),
+            "totals": [
+                (title, *(counts[kind, outcome] for outcome in ("created", "deleted", "updated")))
+                for title, kind in (("Clusters", Kind.MEMBERSHIP), ("Scopes", Kind.SCOPE), ("Bindings", Kind.BINDING))
+            ],
+            "page": paged(request, rows),
+        }
+
+    return show_filtered(
+        request, "fleet/history/history.html", load, {"presets": presets, "begins": begins, "kinds": list(Kind)}
+    )
+
+
+urlpatterns = [path("history/", history_page, name="history")]

@@ -1,0 +1,162 @@
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+from django.utils import timezone
+
+from fleetui.bundles.cli import arguments, text
+from fleetui.management import base
+from fleetui.management.waiting import dry_run_result, ticks
+from sync.bundles.actions import control, submit
+from sync.bundles.core.content import Target
+from sync.bundles.queries import detail, preview, status
+from sync.common.core.errors import FleetuiError, NeedsConfirmation
+from sync.common.core.wording import some
+from sync.fleet.core.cluster_names import one_each
+
+
+class Command(base.Command):
+    help = "Keep manifests on the clusters of a scope."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        arguments.add_verbs(parser)
+
+    def handle(self, *_: Any, **options: Any) -> None:
+        getattr(self, f"_{options['verb']}")(Namespace(**options))
+
+    def _apply(self, args: Namespace) -> None:
+        target = _target(args)
+        content = arguments.content(args)
+        self._submit(
+            args, lambda yes: submit.apply(args.name, content, target, base.actor(), args.reason, confirmed=yes)
+        )
+
+    def _rollback(self, args: Namespace) -> None:
+        self._submit(args, lambda yes: submit.rollback(args.name, args.to, base.actor(), args.reason, confirmed=yes))
+
+    def _diff(self, args: Namespace) -> None:
+        target = _target(args)
+        content, only = arguments.content(args), None
+        if args.cluster:
+            reached = {name for names in preview.situations(args.name, target).values() for name in names}
+            only = set(one_each(args.cluster, reached, "that this change reaches"))
+        if args.server or content.source:
+            result = dry_run_result(submit.request_dry_run(args.name, content, target, base.actor(), only))
+        else:
+            result = preview.client_side(args.name, content, target, only)
+        self.emit(asdict(result), text.diff(result))
+        if result.pending or any("failed" in group.counts for group in result.groups):
+            raise FleetuiError("The dry run failed on some clusters.")
+
+    def _list(self, args: Namespace) -> None:
+        summaries = status.summaries(list(status.visible()))
+        self.emit([asdict(summary) for summary in summaries], text.listing(summaries))
+
+    def _status(self, args: Namespace) -> None:
+        if args.name:
+            self._conclude(args)
+        else:
+            self._list(args)
+
+    def _history(self, args: Namespace) -> None:
+        rows = list(detail.revisions(status.find(args.name)))
+        cells = [(row["number"], row["created_at"], row["size"], row["actor"], row["reason"]) for row in rows]
+        self.emit(rows, base.table(("revision", "made", "objects", "by", "reason"), cells))
+
+    def _sync(self, args: Namespace) -> None:
+        started = timezone.now()
+        control.sync(args.name, base.actor(), args.reason)
+        self._wait(args, lambda summary: not detail.is_busy(args.name))
+        counts = detail.outcomes_since(args.name, started)
+        self._report(args.name, f"Checked for drift: {text.tally(counts) or 'nothing differed'}.", changes=counts)
+        if (summary := _summary(args.name)) and summary.counts.keys() - {"applied", "queued", "departed"}:
+            raise FleetuiError(f"Bundle {args.name} is not in step on every cluster.")
+
+    def _pause(self, args: Namespace) -> None:
+        control.pause(args.name, base.actor(), args.reason)
+        self._report(args.name)
+
+    def _resume(self, args: Namespace) -> None:
+        control.resume(args.name, base.actor(), args.reason)
+        self._conclude(args)
+
+    def _delete(self, args: Namespace) -> None:
+        control.delete(args.name, base.actor(), args.reason)
+        self._conclude(args, may_be_gone=True)
+
+    def _approve(self, args: Namespace) -> None:
+        control.approve(status.find(args.name), args.plan, base.actor(), args.reason, keep=args.keep)
+        self._conclude(args, may_be_gone=True)
+
+    def _abandon(self, args: Namespace) -> None:
+        names = control.abandon(status.find(args.name), args.cluster, base.actor(), args.reason)
+        self._report(args.name, f"Abandoned {some(names)}.", abandoned=names)
+
+    def _submit(self, args: Namespace, action: Callable[[bool], submit.Submitted]) -> None:
+        try:
+            done = action(args.yes)
+        except NeedsConfirmation as warning:
+            self.confirm(warning, may_ask="-" not in getattr(args, "filename", ()))
+            done = action(True)
+        headline = f"Revision {done.revision} {'is stored' if done.new_revision else 'already has this content'}."
+        self._conclude(args, headline, new_revision=done.new_revision)
+
+    def _conclude(self, args: Namespace, headline: str = "", *, may_be_gone: bool = False, **facts: object) -> None:
+        if not may_be_gone:
+            status.find(args.name)
+        waits = args.wait or args.ready
+        if waits:
+            self._wait(args, lambda summary: _is_settled(summary, args.ready))
+        self._report(args.name, headline, **facts)
+        if waits:
+            self._require_success(args)
+
+    def _wait(self, args: Namespace, finished: Callable[[status.Summary], bool]) -> None:
+        last, since = "", timezone.now()
+        for _ in ticks(args.name):
+            summary, now = _summary(args.name), timezone.now()
+            if summary is None or finished(summary):
+                return
+            if (line := text.progress(summary)) != last:
+                last, since = line, now
+                self.stderr.write(line, str)
+            elif (now - since).total_seconds() > args.timeout:
+                if not detail.is_busy(args.name):
+                    return
+                since = now  # a large bundle, or the request budget, is no reason to give up
+
+    def _report(self, name: str, headline: str = "", **facts: object) -> None:
+        if not (bundle := status.existing(name)):
+            return self.emit({"name": name, "status": "deleted", **facts}, f"{headline} {name} is deleted.".strip())
+        summary, causes, held = status.summaries([bundle])[0], status.causes(bundle), status.held(bundle)
+        data = asdict(summary) | {"causes": list(map(asdict, causes)), "held": asdict(held)} | facts
+        return self.emit(data, f"{headline}\n{text.report(summary, causes, held)}".strip())
+
+    def _require_success(self, args: Namespace) -> None:
+        summary = _summary(args.name)
+        if summary and summary.status not in ("applied", "no clusters"):
+            raise FleetuiError(f"Bundle {summary.name} is {summary.status}.")
+        if summary and getattr(args, "ready", False) and summary.ready < summary.clusters:
+            raise FleetuiError(f"Bundle {summary.name} is applied, but not ready.")
+
+
+def _target(args: Namespace) -> Target:
+    return submit.choose_target(args.name, args.scope, args.selector, args.all, args.project)
+
+
+def _summary(name: str) -> status.Summary | None:
+    bundle = status.existing(name)
+    return status.summaries([bundle])[0] if bundle else None
+
+
+def _is_settled(summary: status.Summary, ready: bool) -> bool:
+    """Whether only a person can take it further."""
+    phases = summary.counts.keys()
+    if phases & {"pending", "removing"}:
+        return False
+    if summary.status in ("stopped", "paused"):
+        return True
+    if phases & {"queued", "waiting", "unreachable"}:
+        return False
+    return bool(phases) if summary.status == "deleting" else not ready or summary.ready == summary.applied

@@ -1,0 +1,48 @@
+from argparse import ArgumentParser
+from dataclasses import asdict
+from typing import Any
+
+from fleetui.management import base
+from sync.bundles.certificates import queries as certificates
+from sync.bundles.certificates.actions import rotate
+from sync.bundles.queries import status
+from sync.kube.core.steps import Ref
+
+
+class Command(base.Command):
+    help = "List the certificates that bundles have issued, or rotate clusters' CAs."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        verbs = parser.add_subparsers(dest="verb", required=True, metavar="VERB")
+        listing = base.add_verb(verbs, "list", "what each cluster holds, the soonest to expire first", changes=False)
+        listing.add_argument("--bundle", default="", help="only this bundle's")
+        listing.add_argument("--state", default="", choices=certificates.STATES, help="only those in this state")
+        rotating = base.add_verb(verbs, "rotate", "replace CAs, with the old and the new trusted meanwhile")
+        whose = rotating.add_mutually_exclusive_group(required=True)
+        whose.add_argument("--cluster", action="append", default=[], help="its ID or full name; repeatable")
+        whose.add_argument("--bundle", default="", help="on each cluster of this bundle")
+        whose.add_argument("--all", action="store_true", help="on every cluster")
+
+    def handle(self, *_: Any, verb: str, bundle: str, **options: Any) -> None:
+        if verb == "list":
+            return self._list(bundle and status.find(bundle).name, options["state"])
+        done = rotate(
+            base.actor(), options["reason"], clusters=options["cluster"], bundle=bundle, everywhere=options["all"]
+        )
+        return self.emit(asdict(done), str(done))
+
+    def _list(self, bundle: str, state: str) -> None:
+        rows = list(certificates.certificates(certificates.CertificateFilter(bundle=bundle, state=state)))
+        cells = [
+            (
+                row["cluster"],
+                row["bundle"],
+                Ref("", row["kind"], row["namespace"], row["name"]),
+                row["state"],
+                row["valid_until"] or "-",
+                row["ca_phase"],
+            )
+            for row in rows
+        ]
+        headings = ("cluster", "bundle", "object", "state", "valid until", "CA")
+        self.emit(rows, base.table(headings, cells) if rows else "There are no certificates.")

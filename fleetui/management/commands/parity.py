@@ -1,0 +1,94 @@
+from argparse import ArgumentParser
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import orjson
+
+from fleetui.management import base
+from sync import config
+from sync.argo.core import parity
+from sync.argo.core.answers import WHOLE_FLEET
+from sync.argo.core.requests import GeneratorRequest
+from sync.argo.queries import answers
+from sync.argo.queries.objects import scopes_in_question
+from sync.common.core.errors import FleetuiError
+from sync.common.http import post_json
+from sync.fleet.models.fleet import Fleet
+
+_PATH = "/api/v1/getparams.execute"
+_LINES_PER_ANSWER = 20
+
+
+@dataclass(frozen=True)
+class Comparison:
+    scope: str
+    # The number of clusters listed, or None for an error.
+    upstream: int | None
+    fleetui: int | None
+    differences: list[str]
+
+
+class Command(base.Command):
+    help = "Compare the answers for the fleet and each scope with a running fleet-argocd-plugin's."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("url", help="the plugin's baseUrl, such as http://argocd-fleet-sync.argocd:8888")
+        parser.add_argument(
+            "--project", metavar="NUMBER", help="the fleet that the plugin serves, if fleetui has several"
+        )
+        parser.add_argument("--scope", action="append", default=[], help="compare this scope too; repeatable")
+        base.add_output(parser)
+
+    def handle(self, *args: Any, url: str, project: str | None, scope: list[str], **options: Any) -> None:
+        if not url.startswith(("http://", "https://")):
+            raise FleetuiError(f"{url!r:.120} is not a URL. Give the plugin's baseUrl, starting with http://.")
+        served = Fleet.served() or config.current().require_projects()
+        if (project := project or (served[0] if len(served) == 1 else "")) not in served:
+            raise FleetuiError(f"Name the plugin's fleet with --project: one of {', '.join(served)}.")
+        if not Fleet.objects.filter(pk=project, polled_at__isnull=False).exists():
+            raise FleetuiError(f"No poll of fleet {project} has completed. Run: FLEETUI_MODE=observe fleetui sync")
+        endpoint = url.rstrip("/").removesuffix(_PATH) + _PATH
+        results = [_compare(endpoint, project, name) for name in sorted(scopes_in_question(project).union(scope))]
+        differing = sum(bool(result.differences) for result in results)
+        data = {"project": project, "same": not differing, "answers": [asdict(result) for result in results]}
+        self.emit(data, _describe(results))
+        if differing:
+            raise FleetuiError(f"{differing:,} of {len(results):,} answers differ.")
+
+
+def _compare(endpoint: str, project: str, scope: str) -> Comparison:
+    theirs = _ask_upstream(endpoint, project, scope)
+    reply = answers.answer(GeneratorRequest(project, scope))
+    ours = parity.read_answer(*reply)
+    if ours.rows is None:
+        ours = replace(ours, message=orjson.loads(reply.body)["message"])
+    upstream, fleetui = (None if answer.rows is None else len(answer.rows) for answer in (theirs, ours))
+    return Comparison(scope, upstream, fleetui, parity.differences(theirs, ours))
+
+
+def _ask_upstream(endpoint: str, project: str, scope: str) -> parity.ParityAnswer:
+    """It never checks the token, so ours is not given away."""
+    parameters = {"fleetProjectNumber": project} | ({"scopeId": scope} if scope else {})
+    body = {"applicationSetName": "fleetui-parity", "input": {"parameters": parameters}}
+    try:
+        reply = post_json(endpoint, body, config.current().request_timeout_seconds)
+    except FleetuiError as error:
+        raise FleetuiError(f"Cannot ask the plugin. {error}. Check the URL, and that it is running.") from error
+    answer = parity.read_answer(reply.status_code, reply.content)
+    if scope == WHOLE_FLEET and answer.rows is None:
+        raise FleetuiError(
+            f"The plugin gave no list for fleet {project}: HTTP {answer.status}, {answer.message!r}. Check the URL."
+        )
+    return answer
+
+
+def _describe(results: list[Comparison]) -> str:
+    rows: list[tuple[object, ...]] = []
+    for result in results:
+        counts = ("error" if count is None else count for count in (result.upstream, result.fleetui))
+        first, *rest = result.differences or ["same"]
+        rows.append((result.scope or "(whole fleet)", *counts, first))
+        if len(rest) > _LINES_PER_ANSWER:
+            rest[_LINES_PER_ANSWER:] = [f"And {len(rest) - _LINES_PER_ANSWER:,} more, which -o json shows."]
+        rows += [("", "", "", line) for line in rest]
+    return base.table(["scope", "upstream", "fleetui", "result"], rows)

@@ -1,0 +1,42 @@
+"""Waiting for deliveries in a command, and carrying them out when no worker is there to."""
+
+import time
+from collections.abc import Iterator
+
+from sync.access.grants import expire_due
+from sync.bundles.models.delivery import Heartbeat
+from sync.bundles.queries import preview
+from sync.common.core.errors import FleetuiError
+from sync.common.core.modes import Mode
+from sync.common.models import Installation
+from sync.locks import lock
+from sync.worker.dispatch import hand_out
+
+
+def ticks(*bundles: str) -> Iterator[None]:
+    """Yields a few times a second, without end, while these bundles are delivered."""
+    if Installation.get().effective_mode is Mode.OBSERVE:
+        raise FleetuiError("The request is stored, but nothing is delivered in observe mode.")
+    started = time.monotonic()
+    if Heartbeat.is_fresh():
+        hand_out()  # without waiting for the ticker's next round
+    while Heartbeat.is_fresh():
+        yield
+        time.sleep(0.05 if time.monotonic() - started < 5 else 0.5)
+    from sync.bundles.delivery import here
+
+    for _ in here.work(*bundles):
+        expire_due()
+        yield
+
+
+def dry_run_result(preview_id: int) -> preview.Diff:
+    while not (result := preview.server_side(preview_id)).done:
+        if Heartbeat.is_fresh():
+            time.sleep(0.1)
+        else:
+            from sync.bundles.delivery import dry_run
+
+            with lock("preview", wait=True):
+                dry_run.run(preview_id)
+    return result

@@ -1,0 +1,42 @@
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.urls import path
+
+from fleetui.common.pages import Context, filter_of, page, paged, show, show_filtered
+from fleetui.overview import chart
+from sync.accounts.queries import ActionFilter, find_actions
+from sync.common.listing import paginate
+from sync.fleet.models.fleet import Problem
+from sync.fleet.queries.activity import activity
+from sync.fleet.queries.runs import recent_changes
+from sync.fleet.queries.tenancy import tenancy
+from sync.guard.queries.attention import ProblemFilter, find_problems, refused_questions
+
+_SHOWN = 4
+
+
+@page
+def overview(request: HttpRequest) -> HttpResponse:
+    over_time = activity()
+    context = {
+        "tenancy": tenancy(),
+        "problems": paginate(find_problems(ProblemFilter()).order_by("kind", "subject"), size=_SHOWN),
+        "refused": paginate(refused_questions(), size=_SHOWN),
+        "changes": recent_changes(),
+        "actions": find_actions(ActionFilter()).defer("detail")[:_SHOWN],
+        "activity": over_time,
+        "line": chart.size_line(over_time),
+        "runs": chart.run_bars(over_time),
+    }
+    return show(request, "overview/overview.html", context)
+
+
+@page
+def problem_list(request: HttpRequest) -> HttpResponseBase:
+    def load() -> Context:
+        problems = find_problems(filter_of(request, ProblemFilter))
+        return {"page": paged(request, problems)}
+
+    return show_filtered(request, "overview/problems.html", load, {"kinds": Problem.Kind.values})
+
+
+urlpatterns = [path("", overview, name="overview"), path("problems/", problem_list, name="problems")]

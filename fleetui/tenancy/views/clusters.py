@@ -1,0 +1,76 @@
+from urllib.parse import urlencode
+
+from django.http import HttpRequest, HttpResponseBase
+from django.urls import path
+
+from fleetui.common import picture
+from fleetui.common.links import scope_url
+from fleetui.common.pages import Context, csv_response, filter_of, page, paged, show_filtered, wants_csv
+from fleetui.common.picture import Box
+from sync.common.listing import DetailFilter
+from sync.fleet.queries.runs import recent_changes
+from sync.fleet.queries.tenancy import tenancy
+from sync.tenancy.queries.cluster_detail import ClusterDetail, Picks, cluster_detail, picks
+from sync.tenancy.queries.clusters import ClusterFilter, ClusterRow, find_clusters
+from sync.tenancy.queries.statuses import CLUSTER_STATUSES
+
+
+@page
+def cluster_list(request: HttpRequest) -> HttpResponseBase:
+    def load() -> Context | HttpResponseBase:
+        found = find_clusters(filter_of(request, ClusterFilter, export=True))
+        if wants_csv(request):
+            return csv_response("clusters", ClusterRow._fields, found.rows())
+        rows = paged(request, found.clusters).map(found.row)
+        return {"at": found.at, "fleet": found.tenancy, "page": rows, "counts": found.statuses()}
+
+    # After a bad filter the template calls `tenancy` itself, so that the form keeps its choices.
+    return show_filtered(request, "tenancy/clusters/list.html", load, {"statuses": CLUSTER_STATUSES, "fleet": tenancy})
+
+
+@page
+def cluster_page(request: HttpRequest, name: str) -> HttpResponseBase:
+    def load() -> Context:
+        wanted = filter_of(request, DetailFilter)
+        cluster = cluster_detail(name, wanted.at)
+        argo = None if cluster.at else picks(cluster)
+        sets = [item for item in argo.sets if wanted.q.lower() in item.application_set] if argo else []
+        applications = argo.applications if argo else []
+        return {
+            "at": cluster.at,
+            "cluster": cluster,
+            "argo": argo,
+            "sets": paged(request, sets, 8).map(
+                lambda item: (item, [app.name for app in applications if app.application_set == item.application_set])
+            ),
+            "picture": _picture(cluster, argo),
+            "changes": recent_changes(cluster=name, until=cluster.at),
+        }
+
+    context = {"name": name, "difference_query": urlencode({"cluster": name})}
+    return show_filtered(request, "tenancy/clusters/detail.html", load, context)
+
+
+def _picture(cluster: ClusterDetail, argo: Picks | None) -> picture.Picture:
+    scopes = [
+        Box(scope, scope, scope_url(cluster.project, scope, cluster.at), "" if status == "bound" else "warn")
+        for scope, _, status in cluster.scopes
+    ]
+    columns = [picture.column(scopes, len(scopes), "no scope"), [Box(cluster.name, cluster.short_name, look="focus")]]
+    links = [[(box.key, cluster.name) for box in columns[0] if scopes]]
+    if argo:
+        owners = {app.application_set for app in argo.applications}
+        names = sorted(name for name, verdict, _ in argo.sets if verdict == "included" or name in owners)
+        applications = sorted(argo.applications, key=lambda app: (not app.application_set, app.application_set))
+        columns += [
+            picture.named(names, argo.sets_error),
+            picture.named([app.name for app in applications], argo.applications_error),
+        ]
+        links += [
+            [(cluster.name, box.key) for box in columns[2] if names],
+            [(app.application_set, app.name) for app in applications if app.application_set],
+        ]
+    return picture.draw(columns, links)
+
+
+urlpatterns = [path("clusters/", cluster_list, name="clusters"), path("clusters/<name>/", cluster_page, name="cluster")]

@@ -1,0 +1,99 @@
+from collections.abc import Iterator
+from dataclasses import asdict
+from html import escape
+from math import ceil
+from urllib.parse import urlencode
+
+from django.http import HttpRequest, HttpResponseBase
+from django.urls import path
+from django.utils.safestring import SafeString
+
+from fleetui.common.links import cluster_url, scope_url, with_query
+from fleetui.common.pages import Context, page, params, show_filtered
+from sync.common.listing import parse_filter
+from sync.fleet.queries.tenancy import Tenancy, tenancy
+from sync.tenancy.queries.clusters import narrow
+from sync.tenancy.queries.statuses import CLUSTER_STATUSES
+from sync.tenancy.queries.tenancy_map import Cell, Column, MapFilter, MapRow, TenancyMap, draw_map
+
+_GROUPINGS = [("cluster", "Nothing"), ("location", "Location"), ("scopes", "Same scopes")]
+# In the order of a drill-down.
+_STEPS = ("project", "location", "label", "scope_set", "scope", "status", "selector", "q")
+
+
+@page
+def map_page(request: HttpRequest) -> HttpResponseBase:
+    def load() -> Context:
+        wanted = parse_filter(MapFilter, params(request), ())
+        found = narrow(wanted)
+        drawn = draw_map(wanted, found)
+        kept = {name: value for name, value in asdict(wanted).items() if name in (*_STEPS, "pin", "columns")}
+        ends = [_link_end(column, kept, found.tenancy) for column in drawn.columns.rows]
+        # Among hundreds of scopes every share is small, so the darkest shade goes to the largest in view.
+        peak = max((cell.bound / row.clusters for row in drawn.rows.rows for cell in row.cells), default=0)
+        return {
+            "peak": ceil(100 * peak),
+            "at": drawn.at,
+            "fleet": found.tenancy,
+            "map": drawn,
+            "groupings": _groupings(found.tenancy),
+            "columns": [(column, scope_url(column.project, column.name, drawn.at)) for column in drawn.columns.rows],
+            "rows": [_row(row, drawn, kept, ends, peak) for row in drawn.rows.rows],
+            "trail": list(_trail(kept, drawn)),
+        }
+
+    # After a bad filter the template calls these itself, so that the form keeps its choices.
+    choices = {"statuses": CLUSTER_STATUSES, "fleet": tenancy, "groupings": lambda: _groupings(tenancy())}
+    return show_filtered(request, "tenancy/map/map.html", load, choices)
+
+
+def _groupings(fleet: Tenancy) -> list[tuple[str, str]]:
+    return _GROUPINGS + [(f"label:{key}", f"Label {key}") for key in fleet.label_keys[:200]]
+
+
+def _trail(kept: dict[str, str], drawn: TenancyMap) -> Iterator[tuple[str, str]]:
+    so_far: dict[str, str] = {}
+    for name in _STEPS:
+        if value := kept[name]:
+            so_far[name] = value
+            title = {"scope_set": "one set of scopes", "scope": f"in {value}", "q": f"“{value}”"}.get(name, value)
+            yield title, with_query("/map/", drawn.at, **so_far)
+
+
+def _row(row: MapRow, drawn: TenancyMap, kept: dict[str, str], ends: list[str], peak: float) -> tuple[MapRow, str, str]:
+    """The cells are joined here, as the template engine would need most of the page's time for a thousand."""
+    if row.cluster:
+        url = cluster_url(row.cluster, drawn.at)
+        cells = (_named_cell(cell, escape(url)) for cell in row.cells)
+    else:
+        url = with_query("/map/", drawn.at, **{**kept, **row.narrow})
+        start = with_query("/map/", drawn.at, **{**kept, **row.narrow, "scope": "", "project": "", "group": "cluster"})
+        cells = (_group_cell(cell, row, start + end, peak) for cell, end in zip(row.cells, ends, strict=True))
+    return row, url, SafeString("".join(cells))
+
+
+def _link_end(column: Column, kept: dict[str, str], fleet: Tenancy) -> str:
+    """The filters that a column adds to a cell's link."""
+    scopes = ",".join(dict.fromkeys(filter(None, [*kept["scope"].split(","), column.name])))
+    return "&" + urlencode({"scope": scopes} | ({"project": column.project} if len(fleet.projects) > 1 else {}))
+
+
+def _leaving(cell: Cell) -> str:
+    return "held" if cell.held else "pending" if cell.pending else ""
+
+
+def _named_cell(cell: Cell, url: str) -> str:
+    if not cell.bound:
+        return "<td></td>"
+    return f'<td><a class="dot {_leaving(cell)}" href="{url}#scopes" aria-label="{_leaving(cell) or "bound"}"></a></td>'
+
+
+def _group_cell(cell: Cell, row: MapRow, url: str, peak: float) -> str:
+    if not cell.bound:
+        return "<td></td>"
+    shade, leaving = 1 + round(4 * cell.bound / row.clusters / peak), _leaving(cell)
+    title = f"{cell.bound:,} of {row.clusters:,}" + (f", {cell.held or cell.pending:,} {leaving}" if leaving else "")
+    return f'<td><a class="s{shade} {leaving}" href="{escape(url)}" title="{title}">{cell.bound:,}</a></td>'
+
+
+urlpatterns = [path("map/", map_page, name="map")]

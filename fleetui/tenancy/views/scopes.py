@@ -1,0 +1,112 @@
+from urllib.parse import urlencode
+
+import orjson
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.urls import path
+
+from fleetui.common import picture
+from fleetui.common.links import cluster_url
+from fleetui.common.pages import Context, csv_response, filter_of, page, paged, show_filtered, wants_csv
+from fleetui.common.picture import Box
+from sync.argo.core.requests import GeneratorRequest
+from sync.argo.queries.answers import answer
+from sync.common.listing import DetailFilter
+from sync.fleet.queries.runs import recent_changes
+from sync.tenancy.queries.scope_detail import (
+    ScopeDetail,
+    Users,
+    applications_of,
+    example_application_set,
+    scope_detail,
+    users,
+)
+from sync.tenancy.queries.scopes import ScopeFilter, ScopeRow, find_scopes
+from sync.tenancy.queries.statuses import PROBLEMS, SCOPE_STATUSES
+
+_ANSWER_ROWS_SHOWN = 50
+
+
+@page
+def scope_list(request: HttpRequest) -> HttpResponseBase:
+    def load() -> Context | HttpResponseBase:
+        found = find_scopes(filter_of(request, ScopeFilter, export=True))
+        if wants_csv(request):
+            return csv_response("scopes", ScopeRow._fields, found.rows)
+        return {"at": found.at, "fleet": found.tenancy, "page": paged(request, found.rows)}
+
+    return show_filtered(request, "tenancy/scopes/list.html", load, {"statuses": SCOPE_STATUSES})
+
+
+@page
+def scope_page(request: HttpRequest, project: str, name: str) -> HttpResponseBase:
+    def load() -> Context:
+        wanted = filter_of(request, DetailFilter)
+        scope = scope_detail(project, name, wanted.at)
+        argo = None if scope.at else users(project, name)
+        members = [cluster for cluster in scope.members.clusters if wanted.q.lower() in cluster.name]
+        return {
+            "at": scope.at,
+            "scope": scope,
+            "members": paged(request, members, 10).map(scope.members.row),
+            "argo": argo,
+            "picture": _picture(scope, argo),
+            "changes": recent_changes(scope=name, project=project, until=scope.at),
+            **({} if scope.at else {"example": example_application_set(project, name), **_answer(project, name)}),
+        }
+
+    context = {"name": name, "project": project, "difference_query": urlencode({"scope": name, "project": project})}
+    return show_filtered(request, "tenancy/scopes/detail.html", load, context)
+
+
+@page
+def scope_answer(request: HttpRequest, project: str, name: str) -> HttpResponse:
+    """The very bytes that Argo CD gets, for an answer too long for the page."""
+    scope_detail(project, name)
+    return HttpResponse(answer(GeneratorRequest(project, name)).body, content_type="application/json")
+
+
+def _answer(project: str, name: str) -> Context:
+    reply = answer(GeneratorRequest(project, name))
+    body = orjson.loads(reply.body)
+    rows = body["output"]["parameters"] if "output" in body else []
+    cut = len(rows[_ANSWER_ROWS_SHOWN:])
+    del rows[_ANSWER_ROWS_SHOWN:]
+    text = orjson.dumps(body, option=orjson.OPT_INDENT_2).decode()
+    return {"answer_status": reply.status, "answer_text": text, "answer_cut": cut}
+
+
+def _picture(scope: ScopeDetail, argo: Users | None) -> picture.Picture:
+    members = scope.members.clusters
+    shown = [scope.members.row(cluster) for cluster in members[: picture.SHOWN]]
+    clusters = [
+        Box(row.name, row.short_name, cluster_url(row.name, scope.at), "warn" if row.status in PROBLEMS else "")
+        for row in shown
+    ]
+    columns = [[Box(scope.name, scope.name, look="focus")], picture.column(clusters, len(members), "no cluster")]
+    links = [[(scope.name, box.key) for box in columns[1] if members]]
+    if argo:
+        names = [user.application_set for user in argo.sets]
+        applications = [] if argo.applications_error else list(applications_of(names, [row.name for row in shown]))
+        columns += [
+            picture.named(names, argo.sets_error),
+            picture.named(
+                [app.name for app in applications],
+                argo.applications_error,
+                sum(user.applications or 0 for user in argo.sets),
+            ),
+        ]
+        asking = [user.application_set for user in argo.sets if user.through == "generator"]
+        links += [
+            [(box.key, name) for box in columns[1] if members for name in asking]
+            + [(app.cluster, app.application_set) for app in applications],
+            [(app.application_set, app.name) for app in applications]
+            + [(user.application_set, "") for user in argo.sets if user.applications],
+        ]
+    return picture.draw(columns, links)
+
+
+urlpatterns = [
+    path("scopes/", scope_list, name="scopes"),
+    path("scopes/<project>/<name>/", scope_page, name="scope"),
+    path("scopes/<project>/<name>/answer.json", scope_answer, name="scope-answer"),
+]

@@ -1,0 +1,79 @@
+"""Making the grants match a file. It revokes only what a file made, so break-glass access survives a pipeline."""
+
+from django.utils import timezone
+
+from sync.access.actions.grants import alone, audit
+from sync.access.core.changes import GrantsDiff, compare
+from sync.access.core.terms import Terms
+from sync.access.models import Grant
+from sync.access.queries import grants as queries
+from sync.access.turns import carry_out
+from sync.common.core.errors import NeedsConfirmation, Refused
+from sync.kube.core.steps import Outcome
+
+
+def diff(wanted: dict[Terms, str]) -> GrantsDiff:
+    """`wanted` has each grant's place in the file."""
+    return _diff(wanted, _standing())
+
+
+def apply(
+    wanted: dict[Terms, str],
+    actor: str,
+    reason: str = "",
+    *,
+    plan: str = "",
+    confirmed: bool = False,
+    allow_shrinking: bool = False,
+) -> tuple[GrantsDiff, list[str]]:
+    """Return the changes, and the names of their grants. A revocation needs `confirmed`, or the diff's `plan`."""
+    with alone():
+        standing = _standing()
+        found = _diff(wanted, standing)
+        if plan and plan != found.plan:
+            raise Refused("The changes are no longer the ones in that diff, so nothing was changed. Look again.")
+        if found.shrinks and not allow_shrinking:
+            raise Refused(
+                "The file has lost more than half of its grants, as one that is cut short would, so nothing was "
+                "changed. If that is meant, add --allow-shrinking (in the API, allow_shrinking)."
+            )
+        if found.revocations and not (confirmed or plan):
+            raise NeedsConfirmation(f"Grants that this revokes: {found.revocations:,}.")
+        return found, _make(found, standing, actor, reason)
+
+
+def _make(found: GrantsDiff, standing: dict[Terms, Grant], actor: str, reason: str) -> list[str]:
+    going = [standing[change.before] for change in found.changes if change.before and change.revokes]
+    taken = [standing[change.terms] for change in found.changes if change.outcome is Outcome.UPDATED]
+    new = [change.after for change in found.changes if change.after and change.outcome is not Outcome.UPDATED]
+    parts = {"revoke": [grant.terms for grant in going], "take over": [grant.terms for grant in taken], "grant": new}
+
+    def record() -> None:
+        for action, terms in parts.items():
+            if terms:
+                audit(actor, action, "the file of grants", reason, terms)
+        Grant.objects.filter(pk__in=[grant.pk for grant in taken]).update(from_file=True)
+
+    made = carry_out(record, going, new, actor, reason, from_file=True)
+    return [grant.name for grant in (*going, *made)]
+
+
+def _standing() -> dict[Terms, Grant]:
+    return {grant.terms: grant for grant in Grant.objects.standing()}
+
+
+def _diff(wanted: dict[Terms, str], standing: dict[Terms, Grant]) -> GrantsDiff:
+    fleets, now = queries.scope_fleets(), timezone.now()
+    # A scope that was deleted, or that a second fleet now has too, must not stand in the way of a revocation.
+    settled = {terms._replace(project=project): terms for terms in standing for project in ("", terms.project)}
+    placed = set()
+    for terms, place in wanted.items():
+        if terms.expires_at and terms.expires_at <= now:
+            continue
+        try:
+            placed.add(
+                settled.get(terms) or terms._replace(project=queries.fleet_of(terms.scope, terms.project, fleets))
+            )
+        except Refused as error:
+            raise Refused(f"{place}: {error}") from None
+    return compare({terms: grant.from_file for terms, grant in standing.items()}, placed)

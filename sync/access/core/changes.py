@@ -1,0 +1,84 @@
+"""What it takes to get from the grants that stand to those in a file."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sync.access.core.terms import Terms
+from sync.common.core.wording import stamp
+from sync.kube.core.steps import Outcome
+
+
+class GrantChange(NamedTuple):
+    outcome: Outcome
+    before: Terms | None
+    after: Terms | None
+
+    @property
+    def terms(self) -> Terms:
+        terms = self.after or self.before
+        assert terms
+        return terms
+
+    @property
+    def revokes(self) -> bool:
+        return self.outcome in (Outcome.DELETED, Outcome.RECREATED)
+
+    @property
+    def detail(self) -> str:
+        if self.outcome is Outcome.UPDATED:
+            return "made by hand; the file takes it over"
+        if self.before and self.after:
+            return f"was {self.before.role} {_lifetime(self.before)}, now {_lifetime(self.after)}"
+        return _lifetime(self.terms) if self.terms.expires_at else ""
+
+
+@dataclass(frozen=True)
+class GrantsDiff:
+    changes: list[GrantChange]
+    unchanged: int
+    # Grants that were made by hand and are not in the file. They stay.
+    by_hand: int
+    # The file has lost more than half of its grants, as one that is cut short would.
+    shrinks: bool
+
+    @property
+    def plan(self) -> str:
+        return hashlib.sha256(repr(self.changes).encode()).hexdigest()[:12] if self.changes else ""
+
+    @property
+    def revocations(self) -> int:
+        return sum(change.revokes for change in self.changes)
+
+    def facts(self) -> dict[str, object]:
+        changes = [{"outcome": each.outcome, "detail": each.detail} | each.terms._asdict() for each in self.changes]
+        return vars(self) | {"plan": self.plan, "revocations": self.revocations, "changes": changes}
+
+
+def compare(standing: Mapping[Terms, bool], wanted: Collection[Terms]) -> GrantsDiff:
+    """`standing` says of each grant whether it is the file's."""
+    filed = {terms for terms, from_file in standing.items() if from_file}
+    going: dict[Terms, list[Terms]] = defaultdict(list)
+    for terms in sorted(filed.difference(wanted), key=repr):
+        going[_holder(terms)].append(terms)
+    changes = []
+    for terms in sorted(set(wanted) - filed, key=repr):
+        if terms in standing:
+            changes.append(GrantChange(Outcome.UPDATED, terms, terms))
+        elif replaced := going.get(_holder(terms)):
+            changes.append(GrantChange(Outcome.RECREATED, replaced.pop(), terms))
+        else:
+            changes.append(GrantChange(Outcome.CREATED, None, terms))
+    changes += [GrantChange(Outcome.DELETED, terms, None) for rest in going.values() for terms in rest]
+    by_hand = len(standing.keys() - filed - set(wanted))
+    return GrantsDiff(changes, len(filed.intersection(wanted)), by_hand, shrinks=len(wanted) < len(filed) / 2)
+
+
+def _holder(terms: Terms) -> Terms:
+    return terms._replace(role="", expires_at=None)
+
+
+def _lifetime(terms: Terms) -> str:
+    return f"until {stamp(terms.expires_at)}" if terms.expires_at else "without end"

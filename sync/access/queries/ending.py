@@ -1,0 +1,61 @@
+"""The access that goes when clusters leave scopes, for the prune preview."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from sync.access.core.terms import where
+from sync.access.models import Grant
+from sync.access.queries import team
+from sync.access.queries.rows import GRANT, TEAM
+from sync.common.core.wording import counted
+from sync.fleet.core.topology import Pair
+
+
+@dataclass(frozen=True)
+class EndedAccess:
+    source: str
+    scope: str
+    subject_kind: str
+    subject: str
+    role: str
+    # Empty for a grant that is cluster-wide.
+    namespaces: tuple[str, ...]
+    clusters: int = 0
+
+    def __str__(self) -> str:
+        place = where(", ".join(self.namespaces)) if self.namespaces or self.source == GRANT else "in no namespace"
+        clusters = counted(self.clusters, "cluster")
+        return f"{self.subject_kind} {self.subject}: {self.role} {place} on {clusters} of {self.scope} ({self.source})"
+
+
+class Endings:
+    """Reads once what many removals ask about."""
+
+    def __init__(self, scopes: Collection[str]) -> None:
+        self._access: dict[tuple[str, str], list[tuple[str, str, str, str, tuple[str, ...]]]] = defaultdict(list)
+        self._blind = {gap[:2] for gap in team.blind_now()} if scopes else set()
+        places: dict[tuple[str, str, str, str, str, bool], set[str]] = defaultdict(set)
+        for grant in Grant.objects.standing().filter(scope__in=scopes):
+            holder = grant.project, grant.scope, grant.subject_kind, grant.subject, grant.role, not grant.namespace
+            places[holder].update(filter(None, [grant.namespace]))
+        for (project, scope, kind, subject, role, _), names in sorted(places.items()):
+            self._access[project, scope].append((GRANT, kind, subject, role, tuple(sorted(names))))
+        for each in team.with_namespaces(team.find_roles(team.TeamFilter()).filter(scope__in=scopes)):
+            facts = TEAM, each.subject_kind, each.subject, each.role, tuple(each.namespaces)
+            self._access[each.project, each.scope].append(facts)
+
+    def of(self, project: str, bindings: Collection[Pair]) -> list[EndedAccess]:
+        return [
+            EndedAccess(source, scope, kind, subject, role, namespaces, count)
+            for scope, count in sorted(Counter(scope for _, scope in bindings).items())
+            for source, kind, subject, role, namespaces in self._access[project, scope]
+        ]
+
+    def caveat(self, project: str, bindings: Collection[Pair], *, departs: bool) -> str:
+        scopes = sorted({scope for _, scope in bindings})
+        blind = [scope for scope in scopes if (project, scope) in self._blind]
+        granted = departs and any(facts[0] == GRANT for scope in scopes for facts in self._access[project, scope])
+        parts = [f"Google's team access for {', '.join(blind)} is not known."] * bool(blind)
+        parts += ["A cluster outside the fleet cannot be reached, so its grants stay until it is back."] * granted
+        return " ".join(parts)

@@ -1,0 +1,85 @@
+"""Who had access, from when until when, and what the answer cannot see."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
+from itertools import chain
+
+from sync.access.queries import team
+from sync.access.queries.question import AccessFilter, AccessQuery, ask, within_limit
+from sync.access.queries.rows import Access, abandoned_before, granted
+from sync.common.core.wording import some, stamp
+
+CANNOT_SEE = (
+    "Access through Google Cloud IAM on the project, its folders or its organisation.",
+    "Who was in a group. A question about a user does not find that user's groups.",
+    "Bindings made by others: by hand, by Argo CD, or as part of a bundle.",
+    "When Google's team access reached a cluster, or who gave it. Its times are those of the Fleet API.",
+)
+NOTHING = "fleetui recorded no access for this question. There may have been some that it cannot see."
+COLUMNS = Access._fields
+
+
+@dataclass(frozen=True)
+class Report:
+    question: AccessQuery
+    rows: list[Access]
+    # Where this answer is blind, beyond what no answer can see.
+    gaps: list[str]
+
+    def facts(self) -> dict[str, object]:
+        """All but the rows."""
+        asked = self.question
+        period = {"since": asked.since, "until": asked.until, "time_zone": str(asked.zone), "data_since": asked.begins}
+        return period | {"gaps": self.gaps, "cannot_see": CANNOT_SEE}
+
+    def table(self) -> Iterator[Sequence[object]]:
+        """The rows, and then the limits as rows of their own, since a CSV file travels without its page."""
+        zone = self.question.zone
+        for row in self.rows:
+            yield [
+                each.astimezone(zone).isoformat(" ", "seconds") if isinstance(each, datetime) else each for each in row
+            ]
+        remarks = [("note", f"This report is of access {self.question.period}.")]
+        remarks += [("note", NOTHING)] * (not self.rows)
+        remarks += [("gap", text) for text in self.gaps] + [("cannot see", text) for text in CANNOT_SEE]
+        for source, note in remarks:
+            yield [{"source": source, "note": note}.get(column) for column in COLUMNS]
+
+
+def report(wanted: AccessFilter) -> Report:
+    question = ask(wanted)
+    rows = sorted(within_limit(chain(granted(question), team.held(question))), key=lambda row: row[:6])
+    gaps = [*_abandoned(question), *describe(team.gaps(question), question.zone)]
+    if question.since < question.begins:
+        gaps.insert(0, f"There is no data before {stamp(question.begins, question.zone)}.")
+    return Report(question, rows, gaps)
+
+
+def describe(gaps: Sequence[team.UnknownPeriod], zone: tzinfo = UTC) -> list[str]:
+    """One sentence for each cause, as one outage makes a gap in every scope."""
+    alike = defaultdict(list)
+    for gap in gaps:
+        alike[gap.error.replace(f"scopes/{gap.scope}", "scopes/…"), gap.span.until is None].append(gap)
+    lines = []
+    for (error, goes_on), group in alike.items():
+        scopes = some(sorted({gap.scope for gap in group}))
+        since = stamp(min(gap.span.since for gap in group), zone)
+        if goes_on:
+            when = f"has not been read since {since}"
+        else:
+            until = stamp(max(gap.span.until or gap.span.since for gap in group), zone)
+            when = f"could not {'always ' * (len(group) > 1)}be read from {since} until {until}"
+        cause = error or ("A running worker reads it." if goes_on else "")
+        lines.append(f"Google's team access for {scopes} {when}, so some may be missing. {cause}".strip())
+    return lines
+
+
+def _abandoned(question: AccessQuery) -> Iterator[str]:
+    alike = defaultdict(list)
+    for each in abandoned_before(question):
+        alike[each.cluster, each.actor, each.reason].append(each)
+    for (cluster, actor, reason), group in alike.items():
+        when, grants = stamp(group[0].at, question.zone), some([str(each.grant) for each in group], separator="; ")
+        yield f"{actor} abandoned {cluster} at {when} ({reason}). If it still exists, it may still hold: {grants}."

@@ -1,0 +1,130 @@
+"""Google's team access: who has it now, who had it on which cluster, and when it could not be read."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import product
+from typing import NamedTuple
+
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
+from sync import config
+from sync.access.core.team import TeamKind, patience
+from sync.access.core.times import Span, joined
+from sync.access.models import TeamEntry, TeamGap, TeamRead
+from sync.access.queries.question import AccessQuery
+from sync.access.queries.rows import TEAM, Access
+from sync.common.listing import Filter, given
+from sync.fleet.models.topology import Binding, Layer, Scope
+
+NO_NAMESPACE = "(no namespace)"
+_Key = tuple[str, str]  # project, scope
+
+
+@dataclass(frozen=True)
+class TeamFilter(Filter):
+    q: str = ""  # part of a subject or role
+    scope: str = ""
+    project: str = ""
+
+
+@dataclass(frozen=True)
+class TeamRole:
+    project: str
+    scope: str
+    id: str
+    subject_kind: str
+    subject: str
+    role: str
+    namespaces: list[str]
+    since: datetime
+
+
+class UnknownPeriod(NamedTuple):
+    project: str
+    scope: str
+    span: Span
+    # Empty when nothing failed, and nothing read it either.
+    error: str
+
+
+def find_roles(wanted: TeamFilter) -> QuerySet[TeamEntry]:
+    rows = TeamEntry.objects.filter(until=None, kind=TeamKind.ROLE, **given(scope=wanted.scope, fleet=wanted.project))
+    rows = rows.filter(Q(subject__icontains=wanted.q) | Q(role__icontains=wanted.q))
+    return rows.order_by("scope", "fleet", "subject", "name")
+
+
+def with_namespaces(roles: Collection[TeamEntry]) -> list[TeamRole]:
+    entries = TeamEntry.objects.filter(until=None, kind=TeamKind.NAMESPACE, scope__in={role.scope for role in roles})
+    namespaces = defaultdict(list)
+    for project, scope, name in entries.order_by("name").values_list("fleet", "scope", "name"):
+        namespaces[project, scope].append(name)
+    return [
+        TeamRole(
+            r.fleet_id, r.scope, r.name, r.subject_kind, r.subject, r.role, namespaces[r.fleet_id, r.scope], r.since
+        )
+        for r in roles
+    ]
+
+
+def blind_now(scope: str = "", project: str = "") -> list[UnknownPeriod]:
+    """The scopes whose last read failed, is too old, or has yet to happen."""
+    fresh = timezone.now() - patience(config.current().poll_seconds)
+    read = TeamRead.objects.filter(fleet=OuterRef("fleet"), scope=OuterRef("name"))
+    scopes = Scope.objects.at().filter(
+        ~Exists(read.filter(error="", read_at__gte=fresh)), **given(fleet=project, name=scope)
+    )
+    since, error = Coalesce(Subquery(read.values("known_until")), "first_seen"), Subquery(read.values("error"))
+    rows = scopes.order_by("name", "fleet").values_list("fleet", "name", since, error)
+    return [
+        UnknownPeriod(fleet, name, Span(known_until, None), cause or "") for fleet, name, known_until, cause in rows
+    ]
+
+
+def gaps(question: AccessQuery) -> list[UnknownPeriod]:
+    """Those of the scopes that bear on the question."""
+    past = TeamGap.objects.filter(question.during(), **given(scope=question.scope, fleet=question.project))
+    found = blind_now(question.scope, question.project)
+    if question.clusters:
+        bound = set(_bindings(question).values_list("fleet", "scope"))
+        past, found = past.filter(scope__in={key[1] for key in bound}), [gap for gap in found if gap[:2] in bound]
+    found += [
+        UnknownPeriod(row.fleet_id, row.scope, Span(row.since, row.until), row.error) for row in past.order_by("-since")
+    ]
+    return [gap for gap in found if gap.span.overlap(question.span)]
+
+
+def held(question: AccessQuery) -> Iterator[Access]:
+    """A role, in each of its scope's namespaces, on each of its scope's clusters, while all three stood."""
+    entries = TeamEntry.objects.filter(question.during(), **given(scope=question.scope, fleet=question.project))
+    if question.clusters:
+        entries = entries.filter(scope__in=_bindings(question).values("scope"))
+    bound = entries.filter(question.whose(), kind=TeamKind.ROLE)
+    namespaces: dict[_Key, list[tuple[str, Span]]] = defaultdict(list)
+    for row in entries.filter(kind=TeamKind.NAMESPACE, scope__in=bound.values("scope")):
+        namespaces[row.fleet_id, row.scope].append((row.name, Span(row.since, row.until)))
+    stays: dict[tuple[str, str, str], list[Span]] = defaultdict(list)
+    columns = ("fleet", "scope", "cluster", "first_seen", "last_seen")
+    for fleet, scope, cluster, *span in (
+        _bindings(question).filter(scope__in=bound.values("scope")).values_list(*columns)
+    ):
+        stays[fleet, scope, cluster].append(Span(*span))
+    clusters: dict[_Key, list[tuple[str, Span]]] = defaultdict(list)
+    for (fleet, scope, cluster), spans in stays.items():
+        clusters[fleet, scope] += [(cluster, span) for span in joined(spans)]
+    for role in bound:
+        key, standing = (role.fleet_id, role.scope), Span(role.since, role.until)
+        places = [(name, both) for name, span in namespaces[key] if (both := span.overlap(standing))]
+        for (namespace, first), (cluster, second) in product(places or [(NO_NAMESPACE, standing)], clusters[key]):
+            if (both := first.overlap(second)) and both.overlap(question.span):
+                who, state = (role.subject, role.subject_kind, role.role), "ended" if both.until else "present"
+                yield Access(*who, namespace, cluster, both.since, both.until, state, TEAM, role.scope, role.name)
+
+
+def _bindings(question: AccessQuery) -> QuerySet[Binding]:
+    rows = Binding.objects.filter(question.during("first_seen", "last_seen"), layer=Layer.PUBLISHED)
+    rows = rows.filter(**given(scope=question.scope, fleet=question.project))
+    return rows.filter(cluster__in=question.clusters) if question.clusters else rows

@@ -1,0 +1,58 @@
+"""API tokens. The secret exists only in the reply to `create`."""
+
+import secrets
+from collections.abc import Iterable
+from datetime import timedelta
+
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from sync.accounts.models import OperatorAction, Token
+from sync.common.core.errors import NotFound, Refused
+from sync.common.core.names import is_label_name
+from sync.common.core.roles import Role
+
+MAX_DAYS = 3_650
+_USE_RECORDED_EVERY = timedelta(minutes=5)
+
+
+def create(
+    name: str, roles: Iterable[Role], actor: str, reason: str = "", days: int | None = None
+) -> tuple[Token, str]:
+    _check_name(name)
+    if days is not None and not 1 <= days <= MAX_DAYS:
+        raise Refused(f"A token cannot last {days} days. Choose from 1 to {MAX_DAYS:,}.")
+    secret = f"fleetui_{secrets.token_urlsafe(32)}"
+    token = Token(name=name, digest=Token.digest_of(secret), roles=sorted(set(map(str, roles))), created_by=actor)
+    token.expires_at = token.created_at + timedelta(days) if days else None
+    try:
+        with transaction.atomic():
+            OperatorAction.record(actor, "create token", name, reason, roles=token.roles)
+            token.save()
+    except IntegrityError:
+        raise Refused(f"A token named {name} exists. Choose another name, or revoke it first.") from None
+    return token, secret
+
+
+@transaction.atomic
+def revoke(name: str, actor: str, reason: str = "") -> None:
+    _check_name(name)
+    OperatorAction.record(actor, "revoke token", name, reason)
+    if not Token.objects.filter(name=name, revoked_at=None).update(revoked_at=timezone.now()):
+        raise NotFound(f"There is no token named {name} to revoke. See `fleetui token list`.")
+
+
+def use(secret: str) -> Token | None:
+    token = Token.objects.filter(digest=Token.digest_of(secret)).first()
+    if token is None or token.state != "active":
+        return None
+    now = timezone.now()
+    # Not on every call, so that reading stays free of writes.
+    if token.last_used_at is None or now - token.last_used_at > _USE_RECORDED_EVERY:
+        Token.objects.filter(pk=token.pk).update(last_used_at=now)
+    return token
+
+
+def _check_name(name: str) -> None:
+    if not is_label_name(name):
+        raise Refused(f"{name!r} cannot name a token. Use up to 63 letters and digits, with - _ or . between them.")

@@ -1,0 +1,98 @@
+"""Tokens, sign-ins and the audit trail."""
+
+import hashlib
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+
+from sync.common.core.errors import Refused
+
+
+class Token(models.Model):
+    name = models.TextField()
+    # The token is 256 random bits, so a fast hash gives nothing away.
+    digest = models.CharField(max_length=64, unique=True)
+    roles = models.JSONField(default=list)
+    created_at = models.DateTimeField(default=timezone.now)
+    created_by = models.TextField()
+    expires_at = models.DateTimeField(null=True)
+    last_used_at = models.DateTimeField(null=True)
+    revoked_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["name"], condition=models.Q(revoked_at=None), name="one_token")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @staticmethod
+    def digest_of(secret: str) -> str:
+        return hashlib.sha256(secret.encode()).hexdigest()
+
+    @property
+    def state(self) -> str:
+        if self.revoked_at:
+            return "revoked"
+        return "expired" if self.expires_at and self.expires_at <= timezone.now() else "active"
+
+
+class SignInAttempt(models.Model):
+    """A password that was wrong, or is still being checked."""
+
+    WINDOW = timedelta(minutes=15)
+
+    # Keyed hashes, as people sometimes type their password into the name field.
+    account = models.CharField(max_length=64, db_index=True)
+    # Empty unless the browser has signed in to this account before.
+    browser = models.CharField(max_length=64, default="")
+    at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"Attempt at {self.at}"
+
+    @classmethod
+    def trimmable(cls, cutoff: datetime) -> models.QuerySet["SignInAttempt"]:
+        return cls.objects.filter(at__lt=timezone.now() - cls.WINDOW)
+
+    @staticmethod
+    def account_of(username: str) -> str:
+        return salted_hmac("sign-in", username, algorithm="sha256").hexdigest()
+
+
+class Identity(models.Model):
+    """Ties a user to a subject at the OIDC provider. Names and addresses can change hands; a subject cannot."""
+
+    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="identity")
+    issuer = models.TextField()
+    subject = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["issuer", "subject"], name="one_identity")]
+
+    def __str__(self) -> str:
+        return self.subject
+
+
+MAX_REASON_LENGTH = 1_000
+
+
+class OperatorAction(models.Model):
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+    actor = models.TextField()
+    action = models.TextField()
+    target = models.TextField(default="")
+    reason = models.TextField(default="")
+    detail = models.JSONField(default=dict)
+
+    def __str__(self) -> str:
+        return f"{self.actor}: {self.action} {self.target}".strip()
+
+    @classmethod
+    def record(cls, actor: str, action: str, target: str = "", reason: str = "", **detail: object) -> None:
+        """Call it first in the action's transaction: it refuses a reason that cannot be stored."""
+        if len(reason) > MAX_REASON_LENGTH or "\0" in reason:
+            raise Refused(f"The reason must be plain text of at most {MAX_REASON_LENGTH:,} characters.")
+        cls.objects.create(actor=actor, action=action, target=target, reason=reason, detail=detail)

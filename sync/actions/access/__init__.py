@@ -1,1 +1,0 @@
-"""Giving and taking access."""

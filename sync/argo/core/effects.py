@@ -1,0 +1,323 @@
+"""What a change to the fleet does in Argo CD. An Application that could go either way is never called kept."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from typing import NamedTuple
+
+from sync.argo.core.appsets.generators import Evaluation, Generated, TooLarge
+from sync.argo.core.appsets.index import ArgoIndex
+from sync.argo.core.appsets.spec import Clusters
+from sync.argo.core.appsets.templates import could_be, is_known
+from sync.argo.core.appsets.view import View
+from sync.argo.core.objects import Application, ApplicationSet
+from sync.fleet.core.addresses import cluster_at
+
+
+class Fate(StrEnum):
+    """The worst first."""
+
+    WORKLOADS_DELETED = "deleted, with its workloads"
+    MAYBE_WORKLOADS_DELETED = "may be deleted, with its workloads"
+    WORKLOADS_LEFT = "deleted, workloads left running"
+    MAYBE_WORKLOADS_LEFT = "may be deleted, workloads left running"
+    UNLESS_POLICY = "may be deleted, if the controller overrides its set's policy"
+    STRANDED = "kept, without updates"
+
+    @property
+    def lost(self) -> bool:
+        return self is not Fate.STRANDED
+
+    @property
+    def certain(self) -> bool:
+        return self in (Fate.WORKLOADS_DELETED, Fate.WORKLOADS_LEFT)
+
+
+class Loss(NamedTuple):
+    application: str
+    application_set: str
+    # Its destination.
+    cluster: str
+    fate: Fate
+
+
+@dataclass
+class Effect:
+    # The sets that stop making an Application, whether or not it exists.
+    losing: set[str] = field(default_factory=set)
+    losses: list[Loss] = field(default_factory=list)
+    # For each set that loses an Application, how many clusters it has.
+    reach: dict[str, int] = field(default_factory=dict)
+    # The sets that start making one, each with whether that is certain.
+    gaining: dict[str, bool] = field(default_factory=dict)
+    # The sets that see the change and are in error after it, with the error.
+    stuck: dict[str, str] = field(default_factory=dict)
+    # Whether working it out was given up, so that more may be lost than is listed.
+    too_large: bool = False
+
+
+def effects(before: View, after: View, argo: ArgoIndex) -> Effect:
+    """`after` is `before` with edits. Without Argo CD's Applications, the effect names only sets."""
+    changed = [name for name in after.edits if before.member(name) != after.member(name)]
+    scopes = [] if before.scopes is after.scopes else [s for s, _ in before.scopes.items() ^ after.scopes.items()]
+    members = [(before.member(name), after.member(name)) for name in changed]
+    change = _Change(before, after, changed, argo)
+    effect = Effect()
+    try:
+        for item in argo.seeing(members, scopes) if changed or scopes else ():
+            _SetEffect(item, change).add_to(effect)
+    except TooLarge:
+        effect.too_large = True
+    listed = {loss.application for loss in effect.losses}
+    stranded = (each for name in change.disconnected for each in argo.on_cluster.get(name, ()))
+    effect.losses += [_loss(each, Fate.STRANDED) for each in stranded if each.name not in listed]
+    effect.losses.sort()
+    return effect
+
+
+def _loss(application: Application, fate: Fate) -> Loss:
+    return Loss(application.name, application.application_set, application.cluster, fate)
+
+
+@dataclass
+class _Change:
+    before: View
+    after: View
+    clusters: list[str]
+    argo: ArgoIndex
+
+    @cached_property
+    def narrowed(self) -> tuple[View, View]:
+        return self.before.only(self.clusters), self.after.only(self.clusters)
+
+    @cached_property
+    def midway(self) -> tuple[View, View]:
+        """New Secrets with old answers, as fleetui writes them; and the reverse, as a slow reconcile reads them."""
+        pairs = {name: (self.before.member(name), self.after.member(name)) for name in self.clusters}
+        return (
+            self.before.edited({name: old._replace(secret=new.secret) for name, (old, new) in pairs.items()}),
+            self.after.edited({name: new._replace(secret=old.secret) for name, (old, new) in pairs.items()}),
+        )
+
+    @cached_property
+    def partly_written(self) -> list[View]:
+        """Secrets are written one by one. For any two of them, one of these views has only the first written."""
+        old = self.before.member
+        written = [(n, secret) for n in self.clusters if (secret := self.after.member(n).secret) != old(n).secret]
+        halves = (
+            [each for index, each in enumerate(written) if index >> bit & 1 == side]
+            for bit in range(max(len(written) - 1, 0).bit_length())
+            for side in (0, 1)
+        )
+        return [self.before.edited({n: old(n)._replace(secret=secret) for n, secret in half}) for half in halves]
+
+    @cached_property
+    def disconnected(self) -> set[str]:
+        """The clusters that Argo CD can no longer reach, so that their workloads stay."""
+        return {name for name in self.clusters if self.before.member(name).cluster and self.is_unregistered(name)}
+
+    def is_unregistered(self, destination: str) -> bool:
+        """Whether it is a cluster of this fleet that has no Secret after the change."""
+        if self.after.member(destination).cluster or not destination.endswith(f".{self.after.project}"):
+            return False
+        if "foreign" not in self.before.memo:
+            secrets = (member.secret for member in self.before.members.values() if not member.owned)
+            self.before.memo["foreign"] = {n for each in secrets if each for n in (each.name, cluster_at(each.server))}
+        return destination not in self.before.memo["foreign"]
+
+    def is_moved(self, destination: str) -> bool:
+        """Whether its Secret gets another name or address, after which Argo CD may not find it."""
+        old, new = self.before.member(destination).secret, self.after.member(destination).secret
+        return bool(old and new and (old.name, old.server) != (new.name, new.server))
+
+
+class _Made:
+    """What a set makes in one view."""
+
+    def __init__(self, evaluation: Evaluation) -> None:
+        self.applications = evaluation.applications()
+        self.errors, self.refused_scopes = evaluation.errors, evaluation.refused_scopes.keys()
+        refusals = set(evaluation.refused_scopes.values())
+        self.row_errors = Counter(error for error in self.errors if error not in refusals)
+        self.by_name: defaultdict[str, list[Generated]] = defaultdict(list)
+        for each in self.applications:
+            self.by_name[each.name].append(each)
+
+    @cached_property
+    def clusters(self) -> int:
+        return len({name for each in self.applications for name in each.clusters})
+
+    @cached_property
+    def _patterns(self) -> dict[str, list[str]]:
+        """The names with placeholders, by their destination where that is known."""
+        patterns = defaultdict(list)
+        for each in self.applications:
+            if not is_known(each.name):
+                patterns[each.destination if is_known(each.destination) else ""].append(each.name)
+        return patterns
+
+    def beyond(self, other: "_Made") -> list[Generated]:
+        """Those that the other does not make from the same clusters, wherever this one does."""
+        return [
+            each
+            for each in self.applications
+            if not any(
+                twin.clusters <= each.clusters and twin.conditions <= each.conditions
+                for twin in other.by_name.get(each.name, ())
+            )
+        ]
+
+    def may_make(self, name: str, destination: str) -> bool:
+        patterns = (pattern for place in (destination, "") for pattern in self._patterns.get(place, ()))
+        return name in self.by_name or any(could_be(pattern, name) for pattern in patterns)
+
+
+class _SetEffect:
+    def __init__(self, item: ApplicationSet, change: _Change) -> None:
+        self.item, self.change, self.argo = item, change, change.argo
+        self.existing = self.argo.applications.get(item.name, {})
+        self.joins = item.name in self.argo.joining
+        before, after = (change.before, change.after) if self.joins else change.narrowed
+        self.was, self.now = self._make(before, charged=self.joins), self._make(after, charged=self.joins)
+
+    def add_to(self, effect: Effect) -> None:
+        name = self.item.name
+        if gained := self.now.beyond(self.was):
+            effect.gaining[name] = any(not each.conditions for each in gained)
+        if self.now.errors:
+            effect.stuck[name] = self.now.errors[0]
+        dropped, passing = self.was.beyond(self.now), self._dropped_midway()
+        resumes = self._may_resume()
+        if not (dropped or passing or resumes):
+            return
+        effect.losing.add(name)
+        if not self.existing:
+            return
+        # From the least to the most sure, so that the surest word on an Application stands.
+        fates = {key: self._fate(key, certain=False) for each in passing for key in self._named_by(each)}
+        if resumes:
+            fates |= self._left_over()
+        frozen = bool(self.now.refused_scopes - self.was.refused_scopes) and self._scope_is_deleted()
+        for each in dropped:
+            for key in self._named_by(each):
+                fate = Fate.STRANDED if frozen else self._fate(key, certain=self._surely_goes(each, key))
+                fates[key] = min(fate, fates.get(key, fate), key=list(Fate).index)
+        effect.losses += [_loss(self.existing[key], fate) for key, fate in fates.items()]
+        if fates:
+            effect.reach[name] = self._whole.clusters
+
+    def _make(self, view: View, *, charged: bool) -> _Made:
+        if not charged:
+            return _Made(Evaluation(self.item.spec, view))
+        evaluation = Evaluation(self.item.spec, view, max_rows=self.argo.work_left)
+        try:
+            return _Made(evaluation)
+        finally:
+            self.argo.work_left -= evaluation.rows_made + len(view.members) // 10
+
+    @cached_property
+    def _whole(self) -> _Made:
+        """What the set makes for the whole fleet, before any edit."""
+        before, key = self.change.before, ("made", self.item.name)
+        if key not in before.memo:
+            answering = dict.fromkeys(before.scopes, "")
+            before.memo[key] = self._make(View(before.project, before.members, answering), charged=False)
+        made: _Made = before.memo[key]
+        return made
+
+    def _scope_is_deleted(self) -> bool:
+        """The set then stands still until the scope answers again, and that is judged as a change of its own."""
+        return any(
+            not self.change.before.error_of(scope) and scope in self.change.before.scopes
+            for scope in self.now.refused_scopes
+        )
+
+    def _dropped_midway(self) -> list[Generated]:
+        views = []
+        if self.item.name in self.argo.mixed:
+            views += [view if self.joins else view.only(self.change.clusters) for view in self.change.midway]
+        if self.joins and sum(isinstance(each, Clusters) for each in self.item.spec.walk()) > 1:
+            views += self.change.partly_written
+        return [each for view in views for each in self.was.beyond(self._make(view, charged=self.joins))]
+
+    @cached_property
+    def _fails_elsewhere(self) -> bool:
+        """Whether a cluster that does not change keeps the set in error."""
+        return not self.joins and bool(self._whole.row_errors - self.was.row_errors)
+
+    @cached_property
+    def _fails_for_unknown_reason(self) -> bool:
+        return self.item.in_error and not self.was.errors and not self._fails_elsewhere
+
+    @property
+    def _runs(self) -> bool:
+        """Whether Argo CD acts on the set after the change."""
+        return not (self.now.errors or self._fails_elsewhere or self._fails_for_unknown_reason)
+
+    def _may_resume(self) -> bool:
+        """An error that is worked out here may not be one in every version, so mending any of them counts."""
+        if self.now.refused_scopes:
+            return False
+        if self.was.refused_scopes or self.was.row_errors - self.now.row_errors:
+            return True
+        return self._fails_for_unknown_reason and (self.joins or self._alters_a_row())
+
+    def _alters_a_row(self) -> bool:
+        old, new = ({repr(row) for _, row in Evaluation(self.item.spec, view).rows()} for view in self.change.narrowed)
+        return not old <= new
+
+    def _left_over(self) -> dict[str, Fate]:
+        """A set that was in error catches up with everything that happened meanwhile."""
+        candidates = self.existing if self.joins else self._unexplained
+        unmade = (key for key in candidates if not self.now.may_make(key, self.existing[key].cluster))
+        return {key: self._fate(key, certain=self._runs) for key in unmade}
+
+    def _named_by(self, generated: Generated) -> Iterable[str]:
+        """The existing Applications that it may stand for."""
+        if generated.name in self.existing:
+            return [generated.name]
+        matching = (
+            [] if is_known(generated.name) else [k for k in self._aimed_like(generated) if could_be(generated.name, k)]
+        )
+        # If no name fits, Argo CD may name them otherwise than was worked out here.
+        return matching or [key for key in self._unexplained if self._is_aimed_like(key, generated)]
+
+    def _aimed_like(self, generated: Generated) -> Iterator[str]:
+        if is_known(generated.destination):
+            there = self.argo.on_cluster.get(generated.destination, ())
+            return (each.name.rpartition("/")[2] for each in there if each.application_set == self.item.name)
+        self.argo.work_left -= len(self.existing)
+        if self.argo.work_left < 0:
+            raise TooLarge
+        return iter(self.existing)
+
+    def _is_aimed_like(self, key: str, generated: Generated) -> bool:
+        return could_be(generated.destination, self.existing[key].cluster) or not is_known(generated.destination)
+
+    @property
+    def _unexplained(self) -> list[str]:
+        memo, key = self.change.before.memo, ("unexplained", self.item.name)
+        if key not in memo:
+            memo[key] = [name for name, each in self.existing.items() if not self._whole.may_make(name, each.cluster)]
+        return list(memo[key])
+
+    def _surely_goes(self, generated: Generated, key: str) -> bool:
+        if not generated.evaluated or key != generated.name or not self._runs:
+            return False
+        destination = self.existing[key].cluster
+        if self.joins:
+            return not self.now.may_make(key, destination)
+        # Another cluster's row can have the same name.
+        others = (each for each in self._whole.by_name.get(key, ()) if each.clusters.isdisjoint(self.change.clusters))
+        return not (self.now.may_make(key, destination) or any(each.clusters for each in others))
+
+    def _fate(self, key: str, *, certain: bool) -> Fate:
+        application = self.existing[key]
+        if not self.item.spec.deletes:
+            return Fate.UNLESS_POLICY
+        if application.cascades and not self.change.is_unregistered(application.cluster):
+            certain = certain and not self.change.is_moved(application.cluster)
+            return Fate.WORKLOADS_DELETED if certain else Fate.MAYBE_WORKLOADS_DELETED
+        return Fate.WORKLOADS_LEFT if certain else Fate.MAYBE_WORKLOADS_LEFT

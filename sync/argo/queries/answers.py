@@ -1,0 +1,89 @@
+"""The generator's exact answer, from the published topology."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import orjson
+from django.db import connection
+
+from sync.argo.core import answers
+from sync.argo.core.requests import GeneratorRequest
+from sync.argo.models import Answer
+from sync.fleet.core.topology import Cluster
+from sync.fleet.models.fleet import Fleet
+from sync.fleet.models.topology import Binding, Membership
+
+_MAX_CACHED_BYTES = 32 * 2**20
+_ATTEMPTS = 3
+
+
+class Reply(NamedTuple):
+    status: int
+    body: bytes
+
+
+class Versions(NamedTuple):
+    by_project: dict[str, str]
+    token_digest: str
+
+
+def error(status: int, message: str) -> Reply:
+    return Reply(status, orjson.dumps({"message": message}))
+
+
+def versions() -> Versions:
+    """The one query of a generator call. Raw, as the ORM would take longer than all the rest."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT project, version, (SELECT token_digest FROM sync_installation) FROM sync_fleet")
+        rows = cursor.fetchall()
+    return Versions({row[0]: row[1] for row in rows}, rows[0][2] or "" if rows else "")
+
+
+_cache: dict[GeneratorRequest, tuple[str, Reply]] = {}
+
+
+def answer(request: GeneratorRequest, known: Versions | None = None) -> Reply:
+    if request.project not in (served := Fleet.served()):
+        return error(400, f"fleetProjectNumber {request.project!r:.40} is not served here. Use: {', '.join(served)}.")
+    version = (known or versions()).by_project.get(request.project, "")
+    for _ in range(_ATTEMPTS):
+        if not version:
+            return error(503, f"fleetui has not read fleet {request.project} yet.")
+        if (cached := _cache.get(request)) and cached[0] == version:
+            return cached[1]
+        reply = _build(request)
+        # Building takes several queries. If a pass ended between them, they do not add up to any one moment.
+        version, built_at = versions().by_project.get(request.project, ""), version
+        if version == built_at:
+            if reply.status == 200:
+                if sum(len(kept.body) for _, kept in list(_cache.values())) > _MAX_CACHED_BYTES:
+                    _cache.clear()
+                _cache[request] = (built_at, reply)
+            return reply
+    return error(503, "The fleet is changing too fast to give one consistent answer.")
+
+
+def _build(request: GeneratorRequest) -> Reply:
+    project, scope, details = request
+    status = Answer.objects.filter(fleet=project, scope=scope).first()
+    if not status:
+        if Fleet.objects.filter(pk=project, imported_at=None).exists():
+            return error(503, f"No Secret shows scope {scope}, and Google has not answered yet.")
+        return error(404, f"Fleet {project} has no scope {scope}.")
+    if status.status != 200:
+        return error(status.status, status.message)
+    members, bindings = Membership.objects.at().filter(fleet=project), Binding.objects.at().filter(fleet=project)
+    if scope:
+        bound = bindings.filter(scope=scope).values("cluster")
+        members, bindings = members.filter(name__in=bound), bindings.filter(cluster__in=bound)
+    scopes: defaultdict[str, list[str]] | None = None
+    if details:
+        scopes = defaultdict(list)
+        for cluster, name in bindings.values_list("cluster", "scope"):
+            scopes[cluster].append(name)
+    rows = answers.rows(map(Cluster._make, members.values_list(*Cluster._fields)), scopes)
+    if len(rows) != status.clusters:
+        return error(
+            503, "The stored topology does not match its recorded size. Restore the database, or start a new one."
+        )
+    return Reply(200, orjson.dumps({"output": {"parameters": rows}}))

@@ -1,0 +1,84 @@
+"""What is known of Argo CD's objects."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import lru_cache
+
+import orjson
+from django.db.models import Q, TextField
+from django.db.models.functions import Cast
+
+from sync.argo import models as stored
+from sync.argo.core.answers import WHOLE_FLEET
+from sync.argo.core.appsets.view import ClusterSecret, ClusterView, View, member_of
+from sync.argo.core.objects import ANY, ApplicationSet, guessed_sets
+from sync.argo.core.secrets import PREFIXES
+from sync.fleet.core.addresses import cluster_at, servers_of
+from sync.fleet.core.topology import Cluster
+from sync.fleet.models.fleet import Problem
+from sync.fleet.models.topology import Binding, Membership
+
+
+@dataclass(frozen=True)
+class CachedSets:
+    # Why they are unknown, if they are.
+    sets_error: str
+    applications_error: str
+    # Without the right to read them, only those that have called the generator.
+    sets: list[ApplicationSet]
+
+
+def cached_sets() -> CachedSets:
+    cache = stored.ArgoCache.objects.first() or stored.ArgoCache()
+    calls = stored.Caller.objects.values_list(*stored.Caller.CALL)
+    sets = guessed_sets(calls) if cache.sets_error else _stored_sets()
+    return CachedSets(cache.sets_error, cache.applications_error, sorted(sets, key=lambda item: item.name))
+
+
+def _stored_sets() -> list[ApplicationSet]:
+    return [_read_set(*row) for row in stored.ApplicationSet.objects.values_list("name", Cast("spec", TextField()))]
+
+
+@lru_cache(maxsize=4_096)
+def _read_set(name: str, spec: str) -> ApplicationSet:
+    """A set keeps what it has parsed, and its spec seldom changes."""
+    return ApplicationSet(name, orjson.loads(spec))
+
+
+def stored_view(project: str, only: str | None) -> View:
+    """The fleet, or only one cluster of it, as Argo CD's generators see it."""
+    memberships, bindings = Membership.objects.at().filter(fleet=project), Binding.objects.at().filter(fleet=project)
+    secrets = stored.ClusterSecret.objects.all()
+    conflicts = Problem.objects.filter(fleet=project, kind=Problem.Kind.CONFLICT).values_list("subject", flat=True)
+    if only:
+        memberships, bindings = memberships.filter(name=only), bindings.filter(cluster=only)
+        secrets = secrets.filter(Q(secret=only) | Q(name=only) | Q(server__in=servers_of(only)))
+    scopes = defaultdict(list)
+    for name, scope in bindings.values_list("cluster", "scope"):
+        scopes[name].append(scope)
+    live = {row[0]: ClusterSecret(*row[1:]) for row in secrets.values_list("secret", *ClusterSecret._fields)}
+    members, in_conflict = {}, set(conflicts)
+    for cluster in map(Cluster._make, memberships.values_list(*Cluster._fields)):
+        member = members[cluster.name] = member_of(cluster, scopes[cluster.name])
+        if cluster.name in in_conflict and cluster.name not in live:
+            theirs = next(
+                (key for key, each in live.items() if cluster.name in (each.name, cluster_at(each.server))), ""
+            )
+            members[cluster.name] = member._replace(secret=live.pop(theirs, None), owned=False)
+        elif member.secret and (secret := live.pop(cluster.name, None)):
+            # Our own labels may be newer than the copy.
+            others = {key: value for key, value in secret.labels.items() if not key.startswith(PREFIXES)}
+            members[cluster.name] = member._replace(secret=secret._replace(labels={**others, **member.secret.labels}))
+    members |= {f"Secret/{name}": ClusterView(secret=secret, owned=False) for name, secret in live.items()}
+    return View(project, members, dict(stored.Answer.objects.filter(fleet=project).values_list("scope", "message")))
+
+
+def scopes_in_question(project: str) -> set[str]:
+    """Every scope that we know, and every one that an ApplicationSet names, known or not."""
+    known = stored.Answer.objects.filter(fleet=project).values_list("scope", flat=True)
+    asks = (request for item in _stored_sets() for request in item.requests)
+    return {
+        WHOLE_FLEET,
+        *known,
+        *(request.scope for request in asks if request.project in (project, ANY) and request.scope != ANY),
+    }

@@ -1,0 +1,51 @@
+"""Why an ApplicationSet picks a cluster, or does not: what the set would lose if the cluster went."""
+
+from typing import NamedTuple
+
+from sync.argo.core.appsets.generators import Evaluation, TooLarge
+from sync.argo.core.appsets.index import ArgoIndex
+from sync.argo.core.appsets.view import ABSENT, View
+from sync.argo.core.effects import Effect, effects
+from sync.argo.core.objects import ApplicationSet
+
+# The strongest first.
+VERDICTS = ("included", "depends", "stuck", "excluded")
+
+
+class Explanation(NamedTuple):
+    application_set: str
+    verdict: str
+    # One for each of the set's generators and selectors that has a say.
+    reasons: list[str]
+
+
+def explain(index: ArgoIndex, view: View, cluster: str) -> list[Explanation]:
+    """The sets that include the cluster come first."""
+    member = view.member(cluster)
+    if not member.cluster:
+        reason = "This cluster is not published, so no generator sees it."
+        return [Explanation(name, "excluded", [reason]) for name in index.sets]
+    without = view.edited({cluster: ABSENT})
+    effect, alone = effects(without, without.edited({cluster: member}), index), view.only([cluster])
+    found = (
+        _explain(item, effect, view if name in index.joining else alone, cluster) for name, item in index.sets.items()
+    )
+    return sorted(found, key=lambda item: VERDICTS.index(item.verdict))
+
+
+def _explain(item: ApplicationSet, effect: Effect, view: View, cluster: str) -> Explanation:
+    evaluation = Evaluation(item.spec, view, explained=cluster)
+    try:
+        evaluation.applications()
+    except TooLarge:
+        return Explanation(item.name, "depends", ["It has too many rows to work out here."])
+    reasons = list(dict.fromkeys(evaluation.reasons)) or ["None of its generators has a row for this cluster."]
+    if evaluation.errors:
+        return Explanation(item.name, "stuck", [f"Argo CD changes nothing in it. {evaluation.errors[0]}", *reasons])
+    if effect.gaining.get(item.name):
+        return Explanation(item.name, "included", reasons)
+    if item.name in effect.gaining or effect.too_large:
+        return Explanation(
+            item.name, "depends", [*reasons, "A generator or template that only Argo CD can run decides."]
+        )
+    return Explanation(item.name, "excluded", reasons)

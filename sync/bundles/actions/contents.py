@@ -1,0 +1,35 @@
+"""From what was submitted, by command, page or API, to the checked content of a revision."""
+
+from collections.abc import Sequence
+
+from sync import config
+from sync.bundles.agents.core.sources import check_source
+from sync.bundles.core.addresses import parse_address
+from sync.bundles.core.content import Content
+from sync.bundles.core.documents import File
+from sync.bundles.core.manifests import check_objects, read_manifests
+from sync.common.core.errors import Refused
+
+
+def content_of(
+    files: Sequence[File],
+    namespace: str = "default",
+    adopt: bool = False,
+    force_conflicts: bool = False,
+    source: str = "",
+    only: Sequence[str] = (),
+    sentinel: str = "",
+) -> Content:
+    if source and files:
+        raise Refused("Give either manifests or a Secret to take them from, not both.")
+    if only and not source:
+        raise Refused("Only the objects of a source Secret can be picked. Name one, or leave the patterns out.")
+    if source:
+        check_source(source, only, config.current().source_namespaces)
+    try:
+        if sentinel:
+            parse_address(sentinel)
+    except Refused as error:
+        raise Refused(f"The sentinel is wrong: {error}.") from None
+    objects = check_objects([], namespace) if source else read_manifests(files, namespace)
+    return Content(objects, namespace, adopt, force_conflicts, source, sorted(set(only)), sentinel)

@@ -1,0 +1,79 @@
+"""Steering a bundle that exists."""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+
+from sync.accounts.models import OperatorAction
+from sync.bundles import revisions
+from sync.bundles.core.schedule import DeliveryState, Priority
+from sync.bundles.models.bundles import Bundle, Delivery
+from sync.bundles.queries import status
+from sync.bundles.rollout import advance
+from sync.common.core.errors import Refused
+from sync.fleet.core.cluster_names import one_each
+
+
+@transaction.atomic
+def pause(name: str, actor: str, reason: str = "") -> None:
+    """No further cluster gets a new revision. Each goes on being kept at the one it has."""
+    bundle = status.find(name)
+    OperatorAction.record(actor, "pause bundle", name, reason)
+    Bundle.objects.filter(pk=bundle.pk).update(paused_by=actor)
+    advance(bundle.pk)
+
+
+@transaction.atomic
+def resume(name: str, actor: str, reason: str = "") -> None:
+    """After a pause; or past the clusters that stopped the rollout, which are still retried."""
+    bundle = status.find(name)
+    OperatorAction.record(actor, "resume bundle", name, reason)
+    if not bundle.paused_by:
+        Delivery.objects.filter(bundle=bundle, state=DeliveryState.REJECTED).wake(Priority.RETRY, tolerated=True)
+    Bundle.objects.filter(pk=bundle.pk).update(paused_by="")
+    advance(bundle.pk)
+
+
+@transaction.atomic
+def sync(name: str, actor: str, reason: str = "") -> None:
+    """Compare every object with every cluster now, and retry whatever waits."""
+    deliveries = Delivery.objects.filter(bundle=status.find(name)).exclude(state=DeliveryState.QUEUED)
+    OperatorAction.record(actor, "sync bundle", name, reason)
+    deliveries.wake(check_at=None)
+
+
+@transaction.atomic
+def delete(name: str, actor: str, reason: str = "") -> None:
+    bundle = status.find(name)
+    OperatorAction.record(actor, "delete bundle", name, reason)
+    revisions.delete(bundle)
+
+
+@transaction.atomic
+def approve(bundle: Bundle, plan: str, actor: str, reason: str = "", *, keep: bool = False) -> int:
+    """Let the held removals of exactly this plan go ahead; or, with `keep`, leave the objects and forget them."""
+    held = status.held(bundle)
+    if not held.plan:
+        raise Refused(f"No removal of {bundle.name} waits for approval.")
+    if plan != held.plan:
+        raise Refused("The held removals are no longer the ones in that plan. Look at them again.")
+    objects = [each.object for each in held.objects]
+    OperatorAction.record(actor, "keep objects" if keep else "approve removals", bundle.name, reason, objects=objects)
+    items = status.held_items(bundle)
+    priority = Priority.REVOCATION if bundle.managed_by else Priority.CHANGE
+    Delivery.objects.filter(pk__in=items.values("delivery")).restart(priority)
+    return items.delete()[0] if keep else items.update(approved_by=actor)
+
+
+@transaction.atomic
+def abandon(bundle: Bundle, clusters: Sequence[str], actor: str, reason: str) -> list[str]:
+    """Stop waiting for clusters, by full name or ID, to confirm a removal. Return their full names."""
+    if not reason.strip():
+        raise Refused("Abandoning a cluster needs a reason, as what was delivered stays on it.")
+    leaving = Delivery.objects.filter(bundle=bundle, leaving_since__isnull=False)
+    names = one_each(
+        clusters, set(leaving.values_list("cluster", flat=True)), f"that {bundle.name} is being removed from"
+    )
+    OperatorAction.record(actor, "abandon clusters", bundle.name, reason, clusters=names)
+    revisions.abandon(bundle, leaving.filter(cluster__in=names))
+    return names

@@ -1,0 +1,123 @@
+"""The certificates that clusters really hold, and where each cluster's CA stands."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db.models import Case, Count, Exists, F, Min, OuterRef, Q, QuerySet, Value, When
+from django.utils import timezone
+
+from sync import config
+from sync.bundles.certificates.core.validity import renewal_time
+from sync.bundles.certificates.models import Authority, Placement, Placements
+from sync.bundles.certificates.rotation import unready_servers
+from sync.common.listing import Filter, one_of
+
+STATES = ["expired", "overdue", "pending", "rotating", "valid"]
+# A renewal that the cluster has not confirmed after so long is in trouble.
+_LATE = timedelta(days=1)
+_Phase = Authority.Phase
+
+
+@dataclass(frozen=True)
+class CertificateFilter(Filter):
+    q: str = ""
+    bundle: str = ""
+    state: str = ""
+
+
+@dataclass(frozen=True)
+class Overview:
+    # Objects by state.
+    counts: dict[str, int]
+    clusters: int
+    rotating: int
+    soonest: datetime | None
+
+
+@dataclass(frozen=True)
+class AuthorityStatus:
+    cluster: str
+    phase: str
+    since: datetime
+    expires_at: datetime
+    # During a rotation: what its next step waits for, or else when that comes.
+    waiting_for: str
+    next_step_at: datetime | None
+    # As PEM.
+    trusted: str
+
+
+def held() -> Placements:
+    """A cluster that has left the fleet is renewed no more, and raises no alarm."""
+    return Placement.objects.present().exclude(delivery__state="departed")
+
+
+def _with_state(rows: Placements) -> QuerySet[Any, Any]:
+    now = timezone.now()
+    late = now + (now - renewal_time(now)) - _LATE
+    state = Case(
+        When(applied_expires_at__lte=now, then=Value("expired")),
+        When(applied_expires_at__lte=late, then=Value("overdue")),
+        When(applied_expires_at=None, then=Value("pending")),
+        When(~Q(authority__phase=_Phase.STEADY), then=Value("rotating")),
+        default=Value("valid"),
+    )
+    return rows.annotate(state=state)
+
+
+def certificates(wanted: CertificateFilter, cluster: str = "") -> QuerySet[Placement, Any]:
+    """The objects that hold a certificate or a CA, the soonest to expire first."""
+    rows = held().filter(delivery__cluster=cluster) if cluster else held()
+    if wanted.q:
+        rows = rows.filter(Q(delivery__cluster__icontains=wanted.q) | Q(name__icontains=wanted.q))
+    if wanted.bundle:
+        rows = rows.filter(delivery__bundle__name=wanted.bundle)
+    found = _with_state(rows)
+    if one_of("state", wanted.state, STATES):
+        found = found.filter(state=wanted.state)
+    return found.order_by(F("applied_expires_at").asc(nulls_first=True), "pk").values(
+        *("kind", "namespace", "name", "service", "state"),
+        cluster=F("delivery__cluster"),
+        bundle=F("delivery__bundle__name"),
+        valid_until=F("applied_expires_at"),
+        ca_phase=F("authority__phase"),
+    )
+
+
+def overview(bundle: str = "") -> Overview:
+    rows = held().filter(delivery__bundle__name=bundle) if bundle else held()
+    counts = dict(_with_state(rows).order_by().values_list("state").annotate(Count("pk")))
+    totals = rows.aggregate(
+        clusters=Count("authority", distinct=True),
+        rotating=Count("authority", distinct=True, filter=~Q(authority__phase=_Phase.STEADY)),
+        soonest=Min("applied_expires_at"),
+    )
+    return Overview({state: counts[state] for state in STATES if state in counts}, **totals)
+
+
+def in_trouble() -> int:
+    return _with_state(held()).filter(state__in=("expired", "overdue")).count()
+
+
+def authorities(bundle: str = "") -> QuerySet[Authority]:
+    """Those that are in use, by any bundle or by this one."""
+    users = held().filter(authority=OuterRef("pk"))
+    rows = Authority.objects.filter(Exists(users.filter(delivery__bundle__name=bundle) if bundle else users))
+    return rows.order_by("cluster")
+
+
+def _awaited(placement: Placement) -> str:
+    return f"{placement}{' and its servers' if placement.service else ''} to be updated"
+
+
+def authority_of(cluster: str) -> AuthorityStatus | None:
+    if not (row := authorities().filter(cluster=cluster).first()):
+        return None
+    waiting_for, next_step_at = "", None
+    if row.phase != _Phase.STEADY and row.settled_at:
+        next_step_at = row.settled_at + timedelta(seconds=config.current().ca_overlap_seconds)
+    elif row.phase != _Phase.STEADY:
+        behind, unready = row.placements.behind().first(), unready_servers().filter(delivery__cluster=cluster).first()
+        waiting_for = _awaited(behind) if behind else f"{unready} to be ready" if unready else "the worker"
+    return AuthorityStatus(cluster, row.phase, row.since, row.expires_at, waiting_for, next_step_at, row.trusted)

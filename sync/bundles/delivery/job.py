@@ -1,0 +1,46 @@
+"""One run of one delivery."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from sync.bundles.core.planning import Planner
+from sync.bundles.delivery.inventory import Interrupted, Inventory
+from sync.bundles.delivery.live import Reader
+from sync.bundles.models.bundles import Delivery
+from sync.kube.core import kinds
+from sync.kube.core.steps import Step
+
+_CHUNK = 128
+# A long delivery then gives up its worker, and goes on in a new task from what it has recorded.
+_SLICE_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class DeliveryRun:
+    delivery: Delivery
+    reader: Reader
+    planner: Planner
+    inventory: Inventory
+    started: float = field(default_factory=time.monotonic)
+
+    def before_writing(self, steps: Sequence[Step]) -> None:
+        self.inventory.intend(steps)
+        self.reader.forget()
+
+    @property
+    def overdue(self) -> bool:
+        return time.monotonic() - self.started > _SLICE_SECONDS
+
+    def after_writing(self) -> None:
+        if self.overdue:
+            raise Interrupted
+
+
+def chunks(steps: Sequence[Step]) -> Iterator[list[Step]]:
+    """Runs of steps that may be carried out side by side."""
+    for _, group in groupby(steps, lambda step: kinds.stage_of(step.ref)):
+        stage = list(group)
+        for start in range(0, len(stage), _CHUNK):
+            yield stage[start : start + _CHUNK]

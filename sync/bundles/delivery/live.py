@@ -1,0 +1,96 @@
+"""Reading a member cluster with few requests: about one for each kind and namespace."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from copy import deepcopy
+
+from sync import config
+from sync.bundles.core import marks
+from sync.bundles.models.delivery import Discovery
+from sync.fleet.models.topology import Membership
+from sync.kube.client import KubeError
+from sync.kube.core.steps import Obj, Ref
+from sync.kube.gateway import Member, Pacer
+
+# The object; None if the cluster says that it is absent; or the cluster's refusal to say.
+Found = Obj | KubeError | None
+_Shelf = tuple[str, str, str]  # API version, kind, namespace
+# So many unwanted objects may be downloaded to save one request.
+_WORTH_A_REQUEST = 20
+
+
+@contextmanager
+def connect(membership: Membership, pacer: Pacer) -> Iterator[Member]:
+    cached = Discovery.objects.filter(cluster=membership.name).values_list("kinds", flat=True).first() or {}
+    member = Member(config.current(), membership.name, membership.server, pacer, deepcopy(cached))
+    try:
+        yield member
+    finally:
+        if member.kinds != cached:
+            Discovery.objects.update_or_create(cluster=membership.name, defaults={"kinds": member.kinds})
+
+
+class Reader:
+    """Keeps its lists until `forget`, so that the drift checks of a cluster's bundles share them."""
+
+    def __init__(self, member: Member, installation: str) -> None:
+        self.member = member
+        self.doubted = False
+        self._selector = f"{marks.INSTALLATION}={installation}"
+        self._lists: dict[_Shelf, dict[str, Obj]] = {}
+
+    def forget(self) -> None:
+        self._lists.clear()
+
+    def read(self, versions: Mapping[Ref, str], expected: Collection[Ref], *, share: bool = False) -> dict[Ref, Found]:
+        """`versions` has each object's API version, and `expected` those that are probably there and ours.
+
+        Raises KubeError when the cluster cannot be reached.
+        """
+        shelves: dict[_Shelf, list[Ref]] = defaultdict(list)
+        for ref, version in versions.items():
+            shelves[version, ref.kind, ref.namespace].append(ref)
+
+        def survey(shelf: _Shelf) -> dict[Ref, Found]:
+            refs, found = shelves[shelf], dict[Ref, Found]()
+            try:
+                if sum(ref in expected for ref in refs) > (0 if share else 1):
+                    if shelf not in self._lists:
+                        self._lists[shelf] = self.member.list_by_name(*shelf, selector=self._selector)
+                    found |= {ref: self._lists[shelf][ref.name] for ref in refs if ref.name in self._lists[shelf]}
+                if len(refs) == len(found) + 1:
+                    found |= {ref: fetch(ref) for ref in refs if ref not in found}
+                elif len(refs) > len(found):
+                    found |= self._unlabelled(shelf, [ref for ref in refs if ref not in found])
+            except KubeError as error:
+                # A role that names its objects allows no list; they are then read one by one.
+                if error.outage:
+                    raise
+            return found
+
+        def fetch(ref: Ref) -> Found:
+            try:
+                return self.member.get(versions[ref], ref.kind, ref.namespace, ref.name)
+            except KubeError as error:
+                if error.outage:
+                    raise
+                return error
+
+        with ThreadPoolExecutor(self.member.connections) as pool:
+            order = list(shelves)
+            # After an outage, one request is enough to find that the cluster is still away.
+            parts = [survey(order.pop())] if order and self.doubted else []
+            self.doubted = False
+            found = {ref: live for part in (*parts, *pool.map(survey, order)) for ref, live in part.items()}
+            rest = [ref for ref in versions if ref not in found]
+            return found | dict(zip(rest, pool.map(fetch, rest), strict=True))
+
+    def _unlabelled(self, shelf: _Shelf, refs: list[Ref]) -> dict[Ref, Obj | None]:
+        """Objects that are absent or someone else's. A few of the latter are left out, to be read one by one."""
+        taken = self.member.list_by_name(*shelf, names_only=True)
+        if sum(ref.name in taken for ref in refs) <= max(2, len(taken) / _WORTH_A_REQUEST):
+            return {ref: None for ref in refs if ref.name not in taken}
+        whole = self.member.list_by_name(*shelf)
+        return {ref: whole.get(ref.name) for ref in refs}

@@ -1,0 +1,229 @@
+"""Bundles, their revisions, and what of them is on each cluster."""
+
+import zlib
+from datetime import datetime, timedelta
+from typing import Any
+
+import orjson
+from django.db import models
+from django.db.models import F
+from django.utils import timezone
+
+from sync import encryption
+from sync.bundles.core.content import Content, Target
+from sync.bundles.core.schedule import DeliveryState, Priority
+from sync.kube.core.steps import Ref
+
+
+def seal(content: Content) -> str:
+    return encryption.encrypt(zlib.compress(orjson.dumps(content), 1))
+
+
+def unseal(sealed: str) -> Content:
+    return Content(**orjson.loads(zlib.decompress(encryption.decrypt(sealed))))
+
+
+class Targeted(models.Model):
+    scopes = models.JSONField(default=list)
+    selector = models.TextField(default="")
+    project = models.CharField(max_length=20, default="")
+
+    class Meta:
+        abstract = True
+
+    @property
+    def target(self) -> Target:
+        return Target(tuple(self.scopes), self.selector, self.project)
+
+
+class Bundle(Targeted):
+    """The row goes once the bundle is deleted and every cluster has confirmed that, or was abandoned."""
+
+    name = models.CharField(max_length=63, unique=True)
+    # What keeps this bundle in place of a person, such as "grant". It then goes to all clusters at once.
+    managed_by = models.CharField(max_length=16, default="")
+    revision = models.ForeignKey("Revision", models.SET_NULL, null=True, related_name="+")
+    # The last revision whose rollout finished. A cluster that joins gets it at once.
+    stable = models.ForeignKey("Revision", models.SET_NULL, null=True, related_name="+")
+    paused_by = models.TextField(default="")
+    created_at = models.DateTimeField(default=timezone.now)
+    deleting_since = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Revision(models.Model):
+    """Its content never changes."""
+
+    bundle = models.ForeignKey(Bundle, models.CASCADE, related_name="revisions")
+    number = models.PositiveIntegerField()
+    digest = models.CharField(max_length=32)
+    sealed = models.TextField()
+    # Each object's [group, kind, namespace, name].
+    refs = models.JSONField(default=list)
+    size = models.PositiveIntegerField(default=0)
+    # Its rollout came to an end without being stopped.
+    finished = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+    actor = models.TextField()
+    reason = models.TextField(default="")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["bundle", "number"], name="one_revision")]
+
+    def __str__(self) -> str:
+        return f"Revision {self.number}"
+
+    def content(self) -> Content:
+        return unseal(self.sealed)
+
+    def ref_set(self) -> set[Ref]:
+        return {Ref(*ref) for ref in self.refs}
+
+
+class Draft(Targeted):
+    """A submission from the page that is being previewed. The browser never gets its content back."""
+
+    name = models.CharField(max_length=63)
+    sealed = models.TextField()
+    actor = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"Draft of {self.name}"
+
+    @classmethod
+    def trimmable(cls, cutoff: datetime) -> models.QuerySet["Draft"]:
+        return cls.objects.filter(created_at__lt=timezone.now() - timedelta(days=1))
+
+
+class Deliveries(models.QuerySet["Delivery"]):
+    def wake(self, priority: Priority = Priority.CHANGE, **changes: Any) -> int:
+        """Make them due. A task that is at work on one of them stops before its next write, and starts again."""
+        due = {"due_at": timezone.now(), "priority": priority, "attempts": 0, "generation": F("generation") + 1}
+        return self.update(**due | changes)
+
+    def restart(self, priority: Priority = Priority.CHANGE, **changes: Any) -> int:
+        """Wake them because what they should hold has changed, so that their last result no longer stands."""
+        fresh = {"state": DeliveryState.PENDING, "reason": "", "since": timezone.now(), "tolerated": False}
+        if priority is not Priority.REVOCATION:
+            return self.wake(priority, **fresh | changes)
+        # A cluster that is known to be away could hold a worker for a whole timeout, so the others go first.
+        away = self.filter(state=DeliveryState.UNREACHABLE).wake(Priority.REVOCATION_RETRY, **changes)
+        return away + self.exclude(state=DeliveryState.UNREACHABLE).wake(priority, **fresh | changes)
+
+
+class Delivery(models.Model):
+    """One bundle on one cluster. The row goes when nothing of the bundle is left there."""
+
+    bundle = models.ForeignKey(Bundle, models.CASCADE, related_name="deliveries", db_index=False)
+    project = models.CharField(max_length=20)
+    cluster = models.TextField(db_index=True)
+    # The membership's UID. Empty while it is unknown.
+    cluster_uid = models.TextField(default="")
+    # Managed bundles have a lane of their own on each cluster, so that they never queue behind a large bundle.
+    managed = models.BooleanField(default=False)
+
+    # The revision that the rollout has let through to this cluster, the last that was begun, and the last finished.
+    wanted = models.ForeignKey(Revision, models.SET_NULL, null=True, related_name="+")
+    begun = models.ForeignKey(Revision, models.SET_NULL, null=True, related_name="+")
+    applied = models.ForeignKey(Revision, models.SET_NULL, null=True, related_name="+")
+    # Since when the cluster should hold nothing of the bundle.
+    leaving_since = models.DateTimeField(null=True)
+    # Why that removal needs approval, if it does.
+    hold = models.TextField(default="")
+
+    state = models.CharField(max_length=12, choices=[(state.value, state.value) for state in DeliveryState])
+    reason = models.TextField(default="")
+    since = models.DateTimeField(default=timezone.now)
+    # The first applied object that is not ready, and why.
+    unready = models.TextField(default="")
+    # The first object of ours on which others have set fields too, and who.
+    leftovers = models.TextField(default="")
+    # An operator resumed the rollout although this cluster rejects it.
+    tolerated = models.BooleanField(default=False)
+
+    due_at = models.DateTimeField(null=True, db_index=True)
+    priority = models.PositiveSmallIntegerField(default=Priority.CHANGE.value)
+    attempts = models.PositiveIntegerField(default=0)
+    generation = models.PositiveIntegerField(default=0)
+    checked_at = models.DateTimeField(null=True)
+    # When every object is next compared with the cluster. Empty means on the next run.
+    check_at = models.DateTimeField(null=True)
+
+    objects = Deliveries.as_manager()
+
+    class Meta:
+        verbose_name_plural = "deliveries"
+        indexes = [
+            models.Index(
+                fields=["leaving_since"], condition=models.Q(leaving_since__isnull=False), name="leaving_deliveries"
+            ),
+            models.Index(fields=["state", "managed"], name="deliveries_by_state"),
+        ]
+        constraints = [models.UniqueConstraint(fields=["bundle", "cluster"], name="one_delivery")]
+
+    def __str__(self) -> str:
+        return f"Delivery to {self.cluster}"
+
+
+class RefFields(models.Model):
+    group = models.TextField(default="")
+    kind = models.TextField()
+    namespace = models.TextField(default="")
+    name = models.TextField()
+
+    class Meta:
+        abstract = True
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.group, self.kind, self.namespace, self.name)
+
+
+class Item(RefFields):
+    """The inventory: one object of a delivery. It is recorded before it is written, and kept until it is gone."""
+
+    delivery = models.ForeignKey(Delivery, models.CASCADE, related_name="items", db_index=False)
+    api_version = models.TextField()
+    # We made it, or may have. Nothing else is ever deleted.
+    claimed = models.BooleanField(default=False)
+    uid = models.TextField(default="")
+    # Of the desired object and of the live one, when they were last in step.
+    hash = models.CharField(max_length=32, default="")
+    fingerprint = models.CharField(max_length=32, default="")
+    outcome = models.CharField(max_length=10, default="")
+    reason = models.TextField(default="")
+    unready = models.TextField(default="")
+    # Its removal waits for approval; and who gave that.
+    needs_approval = models.BooleanField(default=False)
+    approved_by = models.TextField(default="")
+
+    class Meta:
+        indexes = [models.Index(fields=["delivery"], condition=models.Q(needs_approval=True), name="held_items")]
+        constraints = [
+            models.UniqueConstraint(fields=["delivery", "group", "kind", "namespace", "name"], name="one_item")
+        ]
+
+    def __str__(self) -> str:
+        return str(self.ref)
+
+
+class Presence(RefFields):
+    """From when until when an object of a managed bundle was really on a cluster. It outlives both."""
+
+    bundle = models.CharField(max_length=63, db_index=True)
+    cluster = models.TextField(db_index=True)
+    cluster_uid = models.TextField(default="")
+    since = models.DateTimeField()
+    # When it was found gone; or, with `abandoned`, when an operator stopped waiting for that.
+    until = models.DateTimeField(null=True, db_index=True)
+    abandoned = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return f"{self.ref} on {self.cluster}"
+
+    @classmethod
+    def trimmable(cls, cutoff: datetime) -> models.QuerySet["Presence"]:
+        return cls.objects.filter(until__lt=cutoff)

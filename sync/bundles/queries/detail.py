@@ -1,0 +1,102 @@
+"""One bundle's clusters, revisions, objects and history."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db.models import Case, Count, F, Q, QuerySet, When
+from django.utils import timezone
+
+from sync.bundles.core.preview import Entry, compare
+from sync.bundles.core.schedule import NEED_A_PERSON, DeliveryState, Priority
+from sync.bundles.models.bundles import Bundle, Delivery, Item, Revision
+from sync.bundles.queries.status import PHASE, PHASES, STATUSES, Summary, summaries, visible
+from sync.common.core.errors import NotFound
+from sync.common.listing import Filter, one_of
+from sync.fleet.models.history import Change
+
+_PATIENCE = timedelta(minutes=10)
+
+
+@dataclass(frozen=True)
+class BundleFilter(Filter):
+    q: str = ""
+    status: str = ""
+
+
+@dataclass(frozen=True)
+class DeliveryFilter(Filter):
+    q: str = ""
+    phase: str = ""
+
+
+def bundles(wanted: BundleFilter) -> list[Summary]:
+    one_of("status", wanted.status, STATUSES)
+    found = summaries(list(visible().filter(name__icontains=wanted.q)))
+    return [each for each in found if wanted.status in ("", each.status)]
+
+
+def deliveries(bundle: Bundle, phase: str = "", search: str = "") -> QuerySet[Delivery, dict[str, Any]]:
+    """The gravest first."""
+    rows = bundle.deliveries.annotate(phase=PHASE, revision=F("applied__number")).filter(cluster__icontains=search)
+    gravity = Case(*(When(phase=str(each), then=place) for place, each in enumerate(PHASES)))
+    columns = ("cluster", "phase", "reason", "revision", "unready", "since", "checked_at", "due_at", "leaving_since")
+    if one_of("phase", phase, PHASES):
+        rows = rows.filter(phase=phase)
+    found: QuerySet[Delivery, dict[str, Any]] = rows.order_by(gravity, "cluster").values(*columns)
+    return found
+
+
+def delivery(bundle: Bundle, cluster: str) -> dict[str, Any]:
+    if found := deliveries(bundle).filter(cluster=cluster).first():
+        return found
+    raise NotFound(f"Bundle {bundle.name} is not on a cluster named {cluster!r}.")
+
+
+def items(bundle: Bundle, cluster: str) -> QuerySet[Item]:
+    """What needs attention first."""
+    rows = Item.objects.filter(delivery__bundle=bundle, delivery__cluster=cluster)
+    place = Case(When(hash="", then=0), When(unready="", then=2), default=1)
+    return rows.order_by(place, "kind", "namespace", "name", "group")
+
+
+def on_cluster(cluster: str) -> QuerySet[Delivery, Any]:
+    rows = Delivery.objects.filter(cluster=cluster, managed=False).order_by("bundle__name")
+    return rows.values("reason", "unready", name=F("bundle__name"), phase=PHASE, revision=F("applied__number"))
+
+
+def of_scope(project: str, scope: str) -> list[Summary]:
+    return summaries([each for each in visible().filter(project__in=("", project)) if scope in each.scopes])
+
+
+def in_trouble() -> list[Summary]:
+    """The bundles that only a person can take further, and those that have waited too long to mend by themselves."""
+    lingering = Q(state__in=(DeliveryState.WAITING, DeliveryState.UNREACHABLE), since__lt=timezone.now() - _PATIENCE)
+    stuck = Delivery.objects.filter(Q(state__in=NEED_A_PERSON) | lingering, managed=False)
+    return summaries(list(visible().filter(pk__in=stuck.values("bundle"))))
+
+
+def revisions(bundle: Bundle) -> QuerySet[Revision, Any]:
+    return bundle.revisions.order_by("-number").values("number", "created_at", "size", "actor", "reason")
+
+
+def revision_changes(bundle: Bundle, number: int) -> tuple[Revision, tuple[Entry, ...]]:
+    """A revision, and its masked difference from the one before."""
+    pair = list(bundle.revisions.filter(number__lte=min(number, 2**31 - 1)).order_by("-number")[:2])
+    if not pair or pair[0].number != number:
+        raise NotFound(f"Bundle {bundle.name} has no revision {number}.")
+    return pair[0], compare(pair[1].content() if pair[1:] else None, pair[0].content())
+
+
+def changes(name: str) -> QuerySet[Change]:
+    return Change.objects.filter(bundle=name).order_by("-pk")
+
+
+def outcomes_since(name: str, moment: datetime) -> dict[str, int]:
+    return dict(changes(name).filter(at__gte=moment).order_by().values_list("outcome").annotate(Count("pk")))
+
+
+def is_busy(name: str) -> bool:
+    """Whether work that someone asked for has yet to be tried."""
+    asked = Delivery.objects.filter(bundle__name=name, priority__lte=Priority.CHANGE)
+    return asked.filter(Q(due_at__lte=timezone.now()) | Q(state=DeliveryState.PENDING)).exists()

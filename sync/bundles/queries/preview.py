@@ -1,0 +1,56 @@
+"""What a submission would do, by comparing revisions or from a server dry run."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from sync.bundles.core.content import Content, Target
+from sync.bundles.core.preview import Entry, Group, compare, grouped, groups_of
+from sync.bundles.models.bundles import Delivery, Draft, Revision
+from sync.bundles.models.delivery import Preview
+from sync.bundles.targets import Published
+from sync.common.core.errors import NotFound
+
+
+@dataclass(frozen=True)
+class Diff:
+    bundle: str
+    groups: list[Group]
+    # The rest is for a server dry run.
+    id: int | None = None
+    done: bool = True
+    # Clusters that it has yet to ask, and those that it leaves out.
+    pending: int = 0
+    skipped: int = 0
+
+
+def draft(draft_id: int, actor: str) -> Draft:
+    if found := Draft.objects.filter(pk=draft_id, actor=actor).first():
+        return found
+    raise NotFound("You have no such draft. It was applied, or is more than a day old.")
+
+
+def situations(name: str, target: Target) -> dict[tuple[int | None, bool], list[str]]:
+    """Clusters by the revision that they hold, and by whether the bundle is aimed at them."""
+    picked = Published.load().pick(target)
+    holding = dict(Delivery.objects.filter(bundle__name=name, leaving_since=None).values_list("cluster", "applied"))
+    clusters = defaultdict(list)
+    for cluster in sorted(picked | holding.keys()):
+        clusters[holding.get(cluster), cluster in picked].append(cluster)
+    return clusters
+
+
+def client_side(name: str, content: Content, target: Target, only: set[str] | None = None) -> Diff:
+    clusters: dict[tuple[Entry, ...], list[str]] = defaultdict(list)
+    for (revision, targeted), names in situations(name, target).items():
+        if names := [each for each in names if not only or each in only]:
+            before = Revision.objects.get(pk=revision).content() if revision else None
+            clusters[compare(before, content if targeted else None)] += names
+    return Diff(name, groups_of(clusters))
+
+
+def server_side(preview_id: int) -> Diff:
+    if not (preview := Preview.objects.defer("sealed").filter(pk=preview_id).first()):
+        raise NotFound("There is no such preview. They are kept for a day.")
+    results = {cluster: [Entry(**entry) for entry in entries] for cluster, entries in preview.results.items()}
+    pending = len(preview.clusters) - len(results)
+    return Diff(preview.bundle, grouped(results), preview.pk, preview.done, pending, preview.skipped)

@@ -1,0 +1,184 @@
+"""How far each bundle has come, and what stands in its way."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Case, Count, F, Min, Q, QuerySet, Value, When
+
+from sync.bundles.core.schedule import DeliveryState
+from sync.bundles.models.bundles import Bundle, Delivery, Item
+from sync.common.core.errors import NotFound
+from sync.common.core.wording import NAMED
+from sync.kube.core.steps import Ref
+
+REMOVING = "removing"
+# From the gravest to the best.
+PHASES = [
+    DeliveryState.REJECTED,
+    DeliveryState.CONFLICT,
+    DeliveryState.HELD,
+    DeliveryState.UNREACHABLE,
+    DeliveryState.WAITING,
+    DeliveryState.DEPARTED,
+    REMOVING,
+]
+PHASES += [DeliveryState.PENDING, DeliveryState.QUEUED, DeliveryState.APPLIED]
+STATUSES = ["applied", "rolling out", "paused", "stopped", "incomplete", "no clusters", "deleting"]
+_TROUBLES = PHASES[: PHASES.index(REMOVING)]
+_MAX_CAUSES = 20
+
+_STAYING = Q(leaving_since=None)
+_APPLIED = _STAYING & Q(applied=F("bundle__revision"))
+# A delivery's state tells of the revision that it was given, which need not be the current one.
+PHASE = Case(
+    When(~_STAYING & Q(state=DeliveryState.PENDING), then=Value(REMOVING)),
+    When(_STAYING & ~Q(wanted=F("bundle__revision")), then=Value(DeliveryState.QUEUED.value)),
+    default=F("state"),
+)
+
+
+@dataclass(frozen=True)
+class Summary:
+    name: str
+    target: str
+    revision: int
+    objects: int
+    status: str
+    clusters: int
+    applied: int
+    ready: int
+    leaving: int
+    # Clusters by phase.
+    counts: dict[str, int]
+    paused_by: str
+    updated_at: datetime
+    updated_by: str
+
+
+@dataclass(frozen=True)
+class Cause:
+    state: str
+    reason: str
+    count: int
+    since: datetime
+    # The first few.
+    clusters: list[str]
+
+
+@dataclass(frozen=True)
+class HeldObject:
+    object: str
+    reason: str
+    clusters: list[str]
+
+
+@dataclass(frozen=True)
+class Held:
+    """Removals that wait for approval. `plan` names exactly these, and is empty when there are none."""
+
+    plan: str = ""
+    objects: list[HeldObject] = field(default_factory=list)
+
+
+def visible() -> QuerySet[Bundle]:
+    bundles = Bundle.objects.filter(managed_by="").select_related("revision")
+    return bundles.defer("revision__sealed", "revision__refs").order_by("name")
+
+
+def existing(name: str) -> Bundle | None:
+    return visible().filter(name=name).first() if name.isprintable() else None
+
+
+def find(name: str) -> Bundle:
+    if bundle := existing(name):
+        return bundle
+    raise NotFound(f"There is no bundle named {name!r}.")
+
+
+def summaries(bundles: Sequence[Bundle]) -> list[Summary]:
+    phases: dict[int, Counter[str]] = defaultdict(Counter)
+    totals: dict[int, Counter[str]] = defaultdict(Counter)
+    counted = {
+        "n_clusters": Count("pk", filter=_STAYING),
+        "n_applied": Count("pk", filter=_APPLIED),
+        "n_ready": Count("pk", filter=_APPLIED & Q(unready="")),
+        "n_leaving": Count("pk", filter=~_STAYING),
+        "n_stopping": Count("pk", filter=_STAYING & Q(state=DeliveryState.REJECTED, tolerated=False)),
+    }
+    rows: Any = Delivery.objects.filter(bundle__in=bundles).values("bundle", phase=PHASE).annotate(**counted)
+    for row in rows:
+        phases[row["bundle"]][row["phase"]] += row["n_clusters"] + row["n_leaving"]
+        stopping = row["n_stopping"] * (row["phase"] == DeliveryState.REJECTED)
+        totals[row["bundle"]].update({key: row[key] for key in counted} | {"n_stopping": stopping})
+    return [_summary(bundle, phases[bundle.pk], totals[bundle.pk]) for bundle in bundles]
+
+
+def summary(name: str) -> Summary:
+    return summaries([find(name)])[0]
+
+
+def _summary(bundle: Bundle, phases: Counter[str], totals: Counter[str]) -> Summary:
+    revision = bundle.revision
+    assert revision is not None
+    return Summary(
+        name=bundle.name,
+        target=str(bundle.target),
+        revision=revision.number,
+        objects=revision.size,
+        status=_status(bundle, phases, totals),
+        clusters=totals["n_clusters"],
+        applied=totals["n_applied"],
+        ready=totals["n_ready"],
+        leaving=totals["n_leaving"],
+        counts={str(phase): phases[phase] for phase in PHASES if phases[phase]},
+        paused_by=bundle.paused_by,
+        updated_at=revision.created_at,
+        updated_by=revision.actor,
+    )
+
+
+def _status(bundle: Bundle, phases: Counter[str], totals: Counter[str]) -> str:
+    if bundle.deleting_since:
+        return "deleting"
+    if bundle.paused_by:
+        return "paused"
+    if totals["n_stopping"] and (bundle.stable_id != bundle.revision_id or phases[DeliveryState.QUEUED]):
+        return "stopped"
+    if phases[DeliveryState.PENDING] or phases[DeliveryState.QUEUED] or phases[REMOVING]:
+        return "rolling out"
+    if any(phases[phase] for phase in _TROUBLES if phase != DeliveryState.DEPARTED):
+        return "incomplete"
+    return "applied" if totals["n_clusters"] else "no clusters"
+
+
+def causes(bundle: Bundle) -> list[Cause]:
+    """Clusters grouped by what is wrong on them, the gravest first."""
+    deliveries = bundle.deliveries.order_by("cluster")
+    found = []
+    for state, column, rows in (
+        *((state, "reason", deliveries.filter(state=state)) for state in _TROUBLES),
+        ("not ready", "unready", deliveries.filter(_APPLIED).exclude(unready="")),
+        ("other fields", "leftovers", deliveries.filter(_APPLIED).exclude(leftovers="")),
+    ):
+        groups = rows.order_by().values_list(column).annotate(count=Count("pk"), first=Min("since"))
+        for reason, count, since in groups.order_by("-count", column)[:_MAX_CAUSES]:
+            names = rows.filter(**{column: reason}).values_list("cluster", flat=True)[:NAMED]
+            found.append(Cause(str(state), reason, count, since, list(names)))
+    return found
+
+
+def held_items(bundle: Bundle) -> QuerySet[Item]:
+    return Item.objects.filter(delivery__bundle=bundle, needs_approval=True, approved_by="")
+
+
+def held(bundle: Bundle) -> Held:
+    rows = sorted(held_items(bundle).values_list(*Ref._fields, "reason", "delivery__cluster", "uid"))
+    clusters = defaultdict(list)
+    for *ref, reason, cluster, _ in rows:
+        clusters[str(Ref(*ref)), reason].append(cluster)
+    plan = hashlib.sha256(repr([bundle.name, rows]).encode()).hexdigest()[:12] if rows else ""
+    return Held(plan, [HeldObject(name, reason, names) for (name, reason), names in clusters.items()])

@@ -1,0 +1,81 @@
+"""Storing and deleting bundles. The caller has checked the request, and records who made it."""
+
+from django.db import transaction
+from django.db.models import Max
+from django.utils import timezone
+
+from sync import encryption
+from sync.bundles.core import marks
+from sync.bundles.core.content import Content, Target
+from sync.bundles.core.schedule import Priority
+from sync.bundles.models.bundles import Bundle, Deliveries, Delivery, Presence, Revision, seal
+from sync.bundles.rollout import advance, recall
+from sync.bundles.targets import Published, catch_up, targeting, update_targets
+from sync.common.core.errors import Refused
+from sync.kube.core.steps import ref_of
+
+
+def hash_key() -> bytes:
+    return encryption.derived_key("content hashes")
+
+
+@transaction.atomic
+def store(
+    name: str,
+    content: Content,
+    target: Target,
+    actor: str,
+    reason: str = "",
+    *,
+    managed_by: str = "",
+    published: Published | None = None,
+) -> tuple[Bundle, bool]:
+    """Return the bundle, and whether it has a new revision. The same content again makes none."""
+    bundle, created = Bundle.objects.select_for_update().get_or_create(name=name, defaults={"managed_by": managed_by})
+    if bundle.managed_by != managed_by:
+        raise Refused(f"The name {name} is taken by a {bundle.managed_by or 'bundle'}. Choose another.")
+    published = published or Published.load()
+    if not created and not targeting().aligned:
+        # What the topology did is not the operator's doing, and keeps its grace period and its holds.
+        update_targets(bundle.pk, published)
+        bundle.refresh_from_db()
+    digest = marks.digest(hash_key(), content)
+    is_new = not bundle.revisions.filter(pk=bundle.revision_id or 0, digest=digest).exists()
+    if is_new:
+        recall(bundle, Delivery.objects.filter(bundle=bundle))
+        bundle.revision = Revision.objects.create(
+            bundle=bundle,
+            number=(bundle.revisions.aggregate(last=Max("number"))["last"] or 0) + 1,
+            digest=digest,
+            sealed=seal(content),
+            refs=[list(ref_of(obj)) for obj in content.objects],
+            size=len(content.objects),
+            actor=actor,
+            reason=reason,
+        )
+    bundle.scopes, bundle.selector, bundle.project = list(target.scopes), target.selector, target.project
+    bundle.deleting_since = None
+    bundle.save()
+    update_targets(bundle.pk, published, by_operator=True)
+    transaction.on_commit(lambda: catch_up(bundle.pk, published))
+    return bundle, is_new
+
+
+@transaction.atomic
+def delete(bundle: Bundle) -> None:
+    """The bundle stays, as "deleting", until every cluster has confirmed."""
+    now = timezone.now()
+    Bundle.objects.filter(pk=bundle.pk, deleting_since=None).update(deleting_since=now)
+    deliveries = Delivery.objects.filter(bundle=bundle)
+    deliveries.filter(leaving_since=None).update(leaving_since=now)
+    deliveries.restart(Priority.REVOCATION if bundle.managed_by else Priority.CHANGE, hold="")
+    advance(bundle.pk)
+
+
+@transaction.atomic
+def abandon(bundle: Bundle, deliveries: Deliveries) -> None:
+    """Stop waiting for these clusters to confirm a removal. Whatever is on them stays there."""
+    present = Presence.objects.filter(bundle=bundle.name, cluster__in=deliveries.values("cluster"), until=None)
+    present.update(until=timezone.now(), abandoned=True)
+    deliveries.delete()
+    advance(bundle.pk)

@@ -1,0 +1,189 @@
+"""Keeps each bundle's deliveries matched to the published topology."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from django.db import connection, transaction
+from django.utils import timezone
+
+from sync import config
+from sync.bundles.core.content import Target
+from sync.bundles.core.schedule import DeliveryState, Priority
+from sync.bundles.models.bundles import Bundle, Deliveries, Delivery, Item
+from sync.bundles.models.delivery import Alignment, Discovery
+from sync.bundles.rollout import advance
+from sync.fleet.models.topology import Binding, Layer, Membership, Scope
+from sync.locks import lock
+
+# One statement, as the ticker runs it several times a second.
+_OUTLOOK = """
+    SELECT 'fleet', project || version || CAST(unverified AS TEXT) || CAST(imported_at IS NULL AS TEXT) FROM sync_fleet
+    UNION ALL SELECT 'mode', mode FROM sync_installation
+    UNION ALL SELECT 'frozen', '' FROM sync_installation WHERE frozen_at IS NOT NULL
+    UNION ALL SELECT 'protected', cluster FROM sync_protection
+    UNION ALL SELECT 'aligned', signature FROM sync_alignment
+    UNION ALL SELECT 'preview', CAST(id AS TEXT) FROM sync_preview WHERE NOT done
+"""
+
+
+class Targeting(NamedTuple):
+    # Changes with the topology and with the operators' controls.
+    signature: str
+    aligned: bool
+    observing: bool
+    previews: list[int]
+
+
+def targeting() -> Targeting:
+    with connection.cursor() as cursor:
+        cursor.execute(_OUTLOOK)
+        rows = sorted(cursor.fetchall())
+    rows += [("mode", config.current().mode.value), ("projects", config.current().projects)]
+    inputs = [row for row in rows if row[0] not in ("aligned", "preview")]
+    signature = hashlib.sha256(repr(inputs).encode()).hexdigest()
+    previews = [int(value) for kind, value in rows if kind == "preview"]
+    return Targeting(signature, ("aligned", signature) in rows, ("mode", "observe") in rows, previews)
+
+
+@dataclass(frozen=True)
+class Published:
+    labels: dict[str, dict[str, str]]
+    uids: dict[str, str]
+    # Clusters that Google does not report as usable.
+    unready: set[str]
+    members: dict[str, list[str]]
+    # The outlook's, from just before the rest was read.
+    signature: str
+
+    @classmethod
+    def load(cls) -> "Published":
+        signature = targeting().signature
+        rows = list(Membership.objects.at().values_list("name", "labels", "uid", "state", "cluster_missing"))
+        members = defaultdict(list)
+        for scope, cluster in Binding.objects.at().values_list("scope", "cluster"):
+            members[scope].append(cluster)
+        unready = {row[0] for row in rows if why_unusable(row[3], row[4])}
+        return cls({row[0]: row[1] for row in rows}, {row[0]: row[2] for row in rows}, unready, members, signature)
+
+    def pick(self, target: Target) -> set[str]:
+        return target.pick(self.labels, self.members)
+
+
+def why_unusable(state: str, cluster_missing: bool) -> str:
+    if cluster_missing:
+        return "The cluster behind this membership no longer exists."
+    return f"The membership is {state}, not READY." if state in ("CREATING", "DELETING") else ""
+
+
+def is_configured(project: str) -> bool:
+    """A command that is run without the variable works on every fleet in the database."""
+    return project in (config.current().projects or (project,))
+
+
+def ensure_targets_current() -> None:
+    """Match every bundle to the topology, unless that has been done since it last changed."""
+    if targeting().aligned:
+        return
+    with lock("delivery-targets", wait=True):
+        before = targeting()
+        if before.aligned:
+            return
+        if bundles := list(Bundle.objects.all()):
+            published = Published.load()
+            for bundle in bundles:
+                # Most have nothing to change, and need no transaction.
+                if any(_differences(bundle, published)):
+                    update_targets(bundle.pk, published)
+            _reconsider(published)
+        Alignment.objects.update_or_create(pk=1, defaults={"signature": before.signature})
+
+
+def catch_up(bundle_id: int, published: Published) -> None:
+    """For a bundle that was just stored: a pass that ended meanwhile could not see it yet."""
+    if targeting().signature != published.signature:
+        update_targets(bundle_id, Published.load())
+
+
+def update_targets(bundle_id: int, published: Published, *, by_operator: bool = False) -> None:
+    with transaction.atomic():
+        bundle = Bundle.objects.select_for_update().filter(pk=bundle_id).first()
+        if bundle is None:
+            return
+        new, returned, left, replaced = _differences(bundle, published)
+        start: dict[str, Any] = {"wanted_id": None, "state": DeliveryState.QUEUED, "due_at": None}
+        # Clusters that an operator adds are rolled out to in stages, and never get an earlier revision first.
+        if bundle.stable_id and (bundle.managed_by or not by_operator):
+            start = {"wanted_id": bundle.stable_id, "state": DeliveryState.PENDING, "due_at": timezone.now()}
+        Delivery.objects.bulk_create(
+            Delivery(
+                bundle=bundle,
+                project=name.rpartition(".")[2],
+                cluster=name,
+                cluster_uid=published.uids[name],
+                managed=bool(bundle.managed_by),
+                **start,
+            )
+            for name in sorted(new)
+        )
+        for some in _batches(bundle, returned):
+            some.restart(leaving_since=None, hold="", check_at=None, applied=None, begun=None, **start)
+        _leave(bundle, left, by_operator)
+        for name in replaced:
+            _renew(bundle, name, published.uids[name])
+        advance(bundle.pk)
+
+
+def _differences(bundle: Bundle, published: Published) -> tuple[set[str], set[str], set[str], set[str]]:
+    """The clusters that are new to the bundle, have returned, have left, and have another UID."""
+    picked = set() if bundle.deleting_since else published.pick(bundle.target)
+    rows = list(bundle.deliveries.values_list("cluster", "cluster_uid", "leaving_since"))
+    leaving = {name for name, _, since in rows if since}
+    staying = {name for name, _, since in rows if not since}
+    replaced = {name for name, uid, _ in rows if published.uids.get(name) not in (None, "", uid)}
+    return picked - staying - leaving, picked & leaving, staying - picked, replaced
+
+
+def _leave(bundle: Bundle, left: set[str], by_operator: bool) -> None:
+    # Argo CD keeps a deleted scope's Applications, so what lies beneath them does not go by itself either.
+    hold = _deleted_scope(bundle, left) if left and not (by_operator or bundle.managed_by) else ""
+    priority = Priority.REVOCATION if bundle.managed_by else Priority.CHANGE
+    for some in _batches(bundle, left):
+        some.restart(priority, leaving_since=timezone.now(), hold=hold)
+
+
+def _deleted_scope(bundle: Bundle, left: set[str]) -> str:
+    projects = {name.rpartition(".")[2] for name in left}
+    scopes = Scope.objects.filter(layer=Layer.PUBLISHED, fleet__in=projects, name__in=bundle.scopes)
+    gone = set(scopes.values_list("fleet", "name")) - set(scopes.at().values_list("fleet", "name"))
+    return f"scope {min(gone)[1]} was deleted" if gone else ""
+
+
+def _renew(bundle: Bundle, cluster: str, uid: str) -> None:
+    """The inventory stays: a cluster that was only registered anew still holds our objects."""
+    delivery = Delivery.objects.filter(bundle=bundle, cluster=cluster)
+    Discovery.objects.filter(cluster=cluster).delete()
+    recreated = delivery.exclude(cluster_uid="").exclude(state=DeliveryState.QUEUED)
+    Item.objects.filter(delivery__in=recreated).update(hash="")
+    recreated.filter(leaving_since=None).restart(check_at=None)
+    delivery.update(cluster_uid=uid)
+
+
+def _reconsider(published: Published) -> None:
+    """Wake what waited for the controls or for a membership."""
+    Delivery.objects.filter(state=DeliveryState.HELD).wake()
+    away = Delivery.objects.filter(state__in=[DeliveryState.DEPARTED, DeliveryState.UNREACHABLE], due_at=None)
+    usable = published.uids.keys() - published.unready
+    for pk, project, cluster, state in away.values_list("pk", "project", "cluster", "state"):
+        if state == DeliveryState.DEPARTED and not is_configured(project):
+            continue
+        if cluster in usable or (state == DeliveryState.DEPARTED) == (cluster in published.uids):
+            Delivery.objects.filter(pk=pk).wake()
+
+
+def _batches(bundle: Bundle, clusters: Collection[str]) -> Iterator[Deliveries]:
+    names = sorted(clusters)
+    for start in range(0, len(names), 500):
+        yield Delivery.objects.filter(bundle=bundle, cluster__in=names[start : start + 500])

@@ -1,0 +1,2 @@
+# The worker reads some scopes' team access once in so many polls.
+POLLS_PER_TEAM_READ = 2

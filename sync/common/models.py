@@ -1,0 +1,32 @@
+"""The installation and its switches."""
+
+import uuid
+
+from django.db import models
+
+from sync import config
+from sync.common.core.modes import Mode, strictest
+
+
+class Installation(models.Model):
+    """One row."""
+
+    uid = models.UUIDField(default=uuid.uuid4)
+    mode = models.CharField(max_length=16, default=Mode.FULL.value)
+    frozen_at = models.DateTimeField(null=True)
+    frozen_by = models.TextField(default="")
+    frozen_reason = models.TextField(default="")
+    # SHA-256 of the token in Argo CD's namespace, so that the generator never waits on Kubernetes.
+    token_digest = models.CharField(max_length=64, default="")
+
+    def __str__(self) -> str:
+        return str(self.uid)
+
+    @classmethod
+    def get(cls) -> "Installation":
+        return cls.objects.get_or_create(pk=1)[0]
+
+    @property
+    def effective_mode(self) -> Mode:
+        """An operator can tighten the configured mode, never loosen it."""
+        return strictest(config.current().mode, Mode(self.mode))

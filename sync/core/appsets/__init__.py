@@ -1,1 +1,0 @@
-"""Working out which Applications an ApplicationSet makes, as far as that can be done without Argo CD."""

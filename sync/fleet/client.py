@@ -1,0 +1,178 @@
+"""The Fleet (GKE Hub) API. A call returns a whole, well-shaped answer or raises; no failure looks like "empty"."""
+
+import http.client
+import os
+import queue
+import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache, reduce
+from typing import Any, NamedTuple
+
+import httplib2
+import orjson
+from google.auth.exceptions import GoogleAuthError, RefreshError
+from google_auth_httplib2 import AuthorizedHttp
+from googleapiclient.discovery import build
+from googleapiclient.errors import HttpError
+
+from sync.common.google import GoogleError, credentials
+from sync.config import Config
+from sync.fleet.core.poll import PLATFORMS, Listing, Poll, read_poll
+from sync.kube.core.steps import Obj
+
+# A list, with all its pages and retries, may take this many request timeouts.
+_TIMEOUTS_PER_LIST = 8
+_RETRY_PAUSES = (0.05, 0.2)
+_PASSING_STATUSES = frozenset({429, 500, 502, 503, 504})
+
+
+class Collection(NamedTuple):
+    resource: str  # below projects.locations in the discovery document
+    items_key: str
+    item_fields: str
+    reports_unreachable: bool = False
+
+
+MEMBERSHIPS = Collection(
+    "memberships", "resources", f"name,uniqueId,labels,state,endpoint({','.join(PLATFORMS)})", reports_unreachable=True
+)
+SCOPES = Collection("scopes", "scopes", "name,uid,labels,createTime")
+BINDINGS = Collection("memberships.bindings", "membershipBindings", "name,scope", reports_unreachable=True)
+NAMESPACES = Collection("scopes.namespaces", "scopeNamespaces", "name,uid,createTime")
+ROLE_BINDINGS = Collection("scopes.rbacrolebindings", "rbacrolebindings", "name,uid,user,group,role,updateTime")
+
+
+class FleetApi:
+    def __init__(self, settings: Config) -> None:
+        self._credentials = credentials(settings)
+        self._timeout = settings.request_timeout_seconds
+        # httplib2 is not thread-safe, so each request borrows a connection.
+        self._idle: queue.SimpleQueue[AuthorizedHttp] = queue.SimpleQueue()
+        options = {"api_endpoint": f"{settings.fleet_api_url}/"} if settings.fleet_api_url else None
+        service = build("gkehub", "v1", http=httplib2.Http(), client_options=options, static_discovery=True)
+        self._locations = service.projects().locations()
+        self._resources: dict[str, Any] = {}
+
+    def poll(self, project: str) -> Poll:
+        root = f"projects/{project}/locations"
+        calls = [(MEMBERSHIPS, f"{root}/-"), (SCOPES, f"{root}/global"), (BINDINGS, f"{root}/-/memberships/-")]
+        pool = ThreadPoolExecutor(len(calls))
+        try:
+            listings = pool.map(lambda call: self.list(*call), calls, timeout=self._timeout * _TIMEOUTS_PER_LIST)
+            return read_poll(project, *listings)
+        except TimeoutError:
+            raise self._too_slow() from None
+        finally:
+            pool.shutdown(wait=False)
+
+    def list(self, collection: Collection, parent: str) -> Listing:
+        deadline = time.monotonic() + self._timeout * _TIMEOUTS_PER_LIST
+        others = ["nextPageToken", "unreachable"] if collection.reports_unreachable else ["nextPageToken"]
+        fields = ",".join([*others, f"{collection.items_key}({collection.item_fields})"])
+        listing = Listing([], [])
+        tokens: list[str | None] = [None]
+        while time.monotonic() < deadline:
+            page = self._execute(self._resource(collection).list(parent=parent, fields=fields, pageToken=tokens[-1]))
+            items, unreachable = page.pop(collection.items_key, []), page.pop("unreachable", [])
+            token = page.pop("nextPageToken", "")
+            # An empty list is `{}`, so an unexpected key beside no items may be the items under another name.
+            shaped = isinstance(items, list) and isinstance(unreachable, list) and isinstance(token, str)
+            if not shaped or (page and not items) or token in tokens:
+                raise GoogleError(f"The Fleet API's list of {collection.resource} has an unexpected shape.", 200)
+            listing.items.extend(items)
+            listing.unreachable.extend(unreachable)
+            if not token:
+                return listing
+            tokens.append(token)
+        raise self._too_slow()
+
+    def get(self, collection: Collection, name: str) -> Obj | None:
+        """None only on Google's own NOT_FOUND; a proxy's 404 is an error."""
+        try:
+            found = self._execute(self._resource(collection).get(name=name))
+        except GoogleError as error:
+            if (error.status, error.code) == (404, "NOT_FOUND"):
+                return None
+            raise
+        if "name" not in found:
+            raise GoogleError(f"The Fleet API's answer for {name} has an unexpected shape.", 200)
+        return found
+
+    def _resource(self, collection: Collection) -> Any:
+        if collection.resource not in self._resources:  # building one takes milliseconds
+            path = collection.resource.split(".")
+            self._resources[collection.resource] = reduce(lambda up, name: getattr(up, name)(), path, self._locations)
+        return self._resources[collection.resource]
+
+    def _execute(self, request: Any) -> Obj:
+        request.postproc = _decode
+        for pause in _RETRY_PAUSES:
+            try:
+                return self._attempt(request)
+            except GoogleError as error:
+                cause = error.__cause__
+                told_to_wait = isinstance(cause, HttpError) and "retry-after" in cause.resp
+                dropped = isinstance(cause, ConnectionError | http.client.HTTPException)
+                if told_to_wait or not (dropped or error.status in _PASSING_STATUSES):
+                    raise
+            time.sleep(pause * random.uniform(0.5, 1.5))
+        return self._attempt(request)
+
+    def _attempt(self, request: Any) -> Obj:
+        try:
+            connection = self._idle.get_nowait()
+        except queue.Empty:
+            connection = AuthorizedHttp(self._credentials, httplib2.Http(timeout=self._timeout))
+        try:
+            body: Obj = request.execute(http=connection)
+        except HttpError as error:
+            self._idle.put(connection)
+            raise _refusal(error) from error
+        except RefreshError as error:
+            raise GoogleError(
+                f"Google did not accept the credentials: {error.args[0]!s:.200}. Check the service account."
+            ) from error
+        except (OSError, http.client.HTTPException, httplib2.HttpLib2Error, GoogleAuthError) as error:
+            connection.close()
+            raise GoogleError(f"Cannot reach the Fleet API ({type(error).__name__}). Check the network.") from error
+        self._idle.put(connection)
+        return body
+
+    def _too_slow(self) -> GoogleError:
+        return GoogleError(
+            f"The Fleet API did not finish a list in {self._timeout * _TIMEOUTS_PER_LIST:g} s. "
+            "If it is only slow, raise FLEETUI_REQUEST_TIMEOUT_SECONDS."
+        )
+
+
+def _decode(response: httplib2.Response, content: bytes) -> Obj:
+    """The library's own decoder passes a 204 as `{}`, and any text as a string."""
+    try:
+        body = orjson.loads(content)
+    except orjson.JSONDecodeError:
+        body = None
+    if response.status != 200 or not isinstance(body, dict):
+        raise GoogleError(f"The Fleet API answered HTTP {response.status} without a JSON object.", response.status)
+    return body
+
+
+def _refusal(error: HttpError) -> GoogleError:
+    try:
+        details = orjson.loads(error.content)["error"]
+        code, message = str(details["status"]), str(details["message"]).rstrip(".")
+    except (KeyError, TypeError, ValueError):
+        return GoogleError(f"The Fleet API answered HTTP {error.status_code}.", error.status_code)
+    fix = " Check FLEET_PROJECT_NUMBER, enable gkehub.googleapis.com, and grant roles/gkehub.viewer."
+    text = f"The Fleet API answered {error.status_code} {code}: {message:.300}."
+    return GoogleError(text + (fix if error.status_code == 403 else ""), error.status_code, code)
+
+
+def fleet_api(settings: Config) -> FleetApi:
+    return _fleet_api(settings, os.getpid())
+
+
+@lru_cache(maxsize=1)
+def _fleet_api(settings: Config, _process: int) -> FleetApi:
+    """Cached per process, as a forked child must not share its parent's connections."""
+    return FleetApi(settings)

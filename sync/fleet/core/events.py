@@ -1,0 +1,15 @@
+"""One row of the history of changes."""
+
+from typing import NamedTuple
+
+APPROVAL = "approval"
+
+
+class Event(NamedTuple):
+    kind: str
+    name: str
+    cluster: str
+    scope: str
+    outcome: str
+    reason: str
+    diff: str = ""

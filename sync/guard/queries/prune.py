@@ -1,0 +1,246 @@
+"""The prune preview: each removal that the last pass left standing, and what it would cost."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Protocol
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.utils.module_loading import import_string
+
+from sync.argo.core.effects import Fate, Loss
+from sync.argo.core.objects import ALL_NAMESPACES, CostGap
+from sync.argo.models import Application
+from sync.common.core.garbage import without_collections
+from sync.fleet.core.topology import Pair
+from sync.fleet.models.fleet import Fleet
+from sync.guard.core.removals import ABSENCES, ChangeKind, Removal, RemovalKey, RemovalState, plan_of, state_of
+from sync.guard.core.wording import KIND_NAMES, STATE_HEADINGS, after_approval, summaries, summary, why, worst_fates
+from sync.guard.models import current_controls
+from sync.guard.store import load_removals
+
+_GAPS = {
+    CostGap.NOT_READ.value: "No pass has worked out the cost yet.",
+    CostGap.TOO_LARGE.value: "An ApplicationSet that combines clusters with each other is too large to evaluate.",
+}
+
+
+class Endings(Protocol):
+    """Tells which access ends with some bindings. The setting ACCESS_ENDINGS names its class."""
+
+    def of(self, project: str, bindings: Collection[Pair]) -> Sequence[object]: ...
+
+    def caveat(self, project: str, bindings: Collection[Pair], *, departs: bool) -> str: ...
+
+
+@dataclass(frozen=True)
+class PreviewItem:
+    # Selects it for an approval or a withdrawal.
+    id: str
+    project: str
+    kind: str
+    name: str
+    cluster: str
+    scope: str
+    # For a label or a repair: the label, and its value before and after. None means that it is absent.
+    label: str
+    old: str | None
+    new: str | None
+    state: RemovalState
+    hold: str
+    reason: str
+    since: datetime
+    evidence: str
+    checked_at: datetime | None
+    approved_by: str
+    bindings: tuple[Pair, ...]
+    # None means unknown, never none.
+    application_sets: list[str] | None
+    applications: list[Loss] | None
+    # The bundles that leave a cluster.
+    bundles: list[str]
+    # A Gap: why more may be lost than is listed. Empty when the cost is fully known.
+    gap: str
+    # The rest is worked out from these on demand, as a page shows only a few of thousands.
+    removal: Removal = field(repr=False)
+    endings: Endings = field(repr=False, compare=False)
+
+    @property
+    def summary(self) -> str:
+        return summary([self.removal])
+
+    @property
+    def kind_name(self) -> str:
+        return KIND_NAMES[ChangeKind(self.kind)]
+
+    @property
+    def absent(self) -> bool:
+        """Whether Google no longer lists it, as opposed to listing it differently."""
+        return self.kind in ABSENCES
+
+    @property
+    def by_fate(self) -> list[tuple[Fate, list[str]]]:
+        """Its Applications' names, the worst fate first."""
+        names = ((fate, [loss.application for loss in self.applications or () if loss.fate is fate]) for fate in Fate)
+        return [(fate, found) for fate, found in names if found]
+
+    @property
+    def access(self) -> Sequence[object]:
+        """The access that it ends."""
+        return self.endings.of(self.project, self.bindings)
+
+    @property
+    def access_caveat(self) -> str:
+        """What that list cannot promise."""
+        return self.endings.caveat(self.project, self.bindings, departs=self.kind == ChangeKind.MEMBERSHIP)
+
+
+@dataclass(frozen=True)
+class Damage:
+    """Distinct Applications, each counted by its worst fate."""
+
+    workloads_deleted: int
+    workloads_left: int
+    kept: int
+    may_be_deleted: int = 0
+
+
+@dataclass(frozen=True)
+class PrunePreview:
+    # Names the held removals and their losses, which are what an approval covers. Empty when none is held.
+    plan: str
+    held: int
+    approved: int
+    removals: list[PreviewItem]
+    # One sentence for each cause: of the held removals, and of all of them.
+    held_summaries: list[str]
+    summaries: list[str]
+    # The same for each state that has removals, the held ones first.
+    summaries_by_state: dict[RemovalState, list[str]]
+    # What becomes of a removal that is approved now, given the freeze and the mode.
+    after_approval: str
+    # None means unknown.
+    held_damage: Damage | None
+    damage: Damage | None
+    # Why the cost is unknown, or may be greater than is listed.
+    unknown: str
+    # When Argo CD's objects were read for these costs, and in which namespaces. "*" stands for all.
+    surveyed_at: datetime | None
+    namespaces: list[str]
+
+    @property
+    def all_namespaces(self) -> bool:
+        return ALL_NAMESPACES in self.namespaces
+
+    @property
+    def where_read(self) -> str:
+        if self.all_namespaces:
+            return "all namespaces"
+        return (
+            f"namespace{'s' * (len(self.namespaces) > 1)} {', '.join(self.namespaces)}"
+            if self.namespaces
+            else "no namespace"
+        )
+
+    @property
+    def sections(self) -> list[tuple[RemovalState, str, list[str]]]:
+        """The summaries of each state, under its heading."""
+        return [(state, STATE_HEADINGS[state], lines) for state, lines in self.summaries_by_state.items()]
+
+
+def standing_removals() -> list[tuple[str, Removal]]:
+    return [(project, removal) for project in Fleet.served() for removal in load_removals(project).values()]
+
+
+def id_of(project: str, key: RemovalKey) -> str:
+    return ":".join(filter(None, (key.kind, key.cluster or project, key.scope, key.label)))
+
+
+@without_collections()
+def preview() -> PrunePreview:
+    controls = current_controls()
+    removals = standing_removals()
+    fleets = list(Fleet.objects.filter(pk__in={project for project, _ in removals}).order_by("argo_read_at"))
+    endings = import_string(settings.ACCESS_ENDINGS)(
+        {scope for _, removal in removals for _, scope in removal.change.bindings}
+    )
+    items, held = [], []
+    for project, removal in removals:
+        (kind, cluster, scope, label), old, new, bindings = removal.change
+        state, cost = state_of(removal, controls), removal.cost
+        if state is RemovalState.HELD:
+            held.append((project, removal))
+        items.append(
+            PreviewItem(
+                id=id_of(project, removal.key),
+                project=project,
+                kind=kind,
+                name=str(removal.key),
+                cluster=cluster,
+                scope=scope,
+                label=label,
+                old=old,
+                new=new,
+                state=state,
+                hold=removal.hold,
+                reason=why(removal, controls),
+                since=removal.since,
+                evidence=_evidence(removal),
+                checked_at=removal.checked_at,
+                approved_by=removal.approved_by,
+                bindings=bindings,
+                application_sets=None if cost.sets is None else list(cost.sets),
+                applications=None if cost.applications is None else list(cost.applications),
+                bundles=list(cost.bundles),
+                gap=cost.gap,
+                removal=removal,
+                endings=endings,
+            )
+        )
+    items.sort(key=lambda item: (item.state is not RemovalState.HELD, item.project, item.kind, item.name))
+    everything, waiting = [removal for _, removal in removals], [removal for _, removal in held]
+    in_state = {state: [item.removal for item in items if item.state is state] for state in STATE_HEADINGS}
+    by_state = {state: summaries(group) for state, group in in_state.items() if group}
+    held_damage, only_held = damage_of(waiting), len(held) == len(items)
+    return PrunePreview(
+        plan=plan_of(held),
+        held=len(held),
+        approved=sum(bool(item.approved_by) for item in items),
+        removals=items,
+        held_summaries=by_state.get(RemovalState.HELD, []),
+        summaries=next(iter(by_state.values())) if len(by_state) == 1 else summaries(everything),
+        summaries_by_state=by_state,
+        after_approval=after_approval(controls),
+        held_damage=held_damage,
+        damage=held_damage if only_held else damage_of(everything),
+        unknown=_why_unknown(everything, fleets),
+        surveyed_at=next((fleet.argo_read_at for fleet in fleets if fleet.argo_read_at), None),
+        namespaces=sorted({name for fleet in fleets for name in fleet.argo_namespaces}),
+    )
+
+
+def terminating() -> QuerySet[Application]:
+    """The Applications that Argo CD has begun to delete and that are still there, the oldest first."""
+    return Application.objects.exclude(terminating_since=None).order_by("terminating_since", "name")
+
+
+def damage_of(removals: Iterable[Removal]) -> Damage | None:
+    costs = [removal.cost.applications for removal in removals]
+    if None in costs:
+        return None
+    counts = worst_fates(loss for losses in costs for loss in losses or ())
+    uncertain = sum(count for fate, count in counts.items() if fate.lost and not fate.certain)
+    return Damage(counts[Fate.WORKLOADS_DELETED], counts[Fate.WORKLOADS_LEFT], counts[Fate.STRANDED], uncertain)
+
+
+def _why_unknown(removals: Iterable[Removal], fleets: Iterable[Fleet]) -> str:
+    gaps = {removal.cost.gap for removal in removals} - {CostGap.NONE}
+    errors = [fleet.argo_error for fleet in fleets if fleet.argo_error] or ["Not all of Argo CD's objects were read."]
+    errors = errors if gaps - _GAPS.keys() else []
+    return " ".join(dict.fromkeys(filter(None, [*errors, *(_GAPS.get(gap) for gap in sorted(gaps))])))
+
+
+def _evidence(removal: Removal) -> str:
+    polls = ("The last poll could not tell.", "One complete poll agrees.", "Complete polls in a row agree.")
+    return f"{polls[removal.polls]} {removal.evidence}".strip()

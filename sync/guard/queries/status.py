@@ -1,0 +1,112 @@
+"""How things stand. Health is worked out from the clock, so a dead worker never leaves it green."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from django.db.models import Count, Q
+from django.utils import timezone
+
+from sync import config
+from sync.common.core.modes import Controls, Mode
+from sync.common.models import Installation
+from sync.fleet.models.fleet import Fleet, Problem
+from sync.fleet.models.topology import Snapshot
+from sync.guard.models import Protection, Removal, current_controls
+
+# A poll is late after three intervals, with some room for the passes themselves.
+_LATE_AFTER_POLLS = 3
+_LATE_MARGIN_SECONDS = 15
+
+
+class Health(StrEnum):
+    OK = "ok"
+    PARTIAL = "partial"  # a location is unreachable, or some scopes are not verified yet
+    FAILING = "failing"
+    STALE = "stale"  # no pass has run lately
+    WAITING = "waiting"  # no pass has ever run
+
+
+@dataclass(frozen=True)
+class FleetStatus:
+    project: str
+    health: Health
+    error: str
+    polled_at: datetime | None
+    poll_age_seconds: float | None
+    attempted_at: datetime | None
+    clusters: int
+    scopes: int
+    bindings: int
+    stale_locations: dict[str, datetime]
+    unverified: int
+    removals: int
+    held: int
+    # Problem.Kind to its count.
+    problems: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Status:
+    mode: Mode
+    configured_mode: Mode
+    frozen_at: datetime | None
+    frozen_by: str
+    frozen_reason: str
+    fleets: list[FleetStatus]
+
+
+def is_held(controls: Controls) -> Q:
+    """For a query of removals: those that `state_of` calls held. Counting them in SQL keeps every page quick."""
+    held = Q(approved_by="") & (Q() if controls.mode is Mode.NO_PRUNE else ~Q(hold=""))
+    if not controls.protected:
+        return held
+    wider = Removal.objects.exclude(other_clusters=[]).values_list("pk", "other_clusters")
+    blocked = [pk for pk, clusters in wider if not controls.protected.isdisjoint(clusters)]
+    return held & ~Q(cluster__in=Protection.objects.values("cluster")) & ~Q(pk__in=blocked)
+
+
+def status() -> Status:
+    installation = Installation.get()
+    controls = current_controls()
+    held = is_held(controls)
+    rows = Fleet.objects.in_bulk()
+    return Status(
+        controls.mode,
+        config.current().mode,
+        installation.frozen_at,
+        installation.frozen_by,
+        installation.frozen_reason,
+        [_fleet_status(rows.get(project) or Fleet(project), held) for project in Fleet.served()],
+    )
+
+
+def _fleet_status(fleet: Fleet, held: Q) -> FleetStatus:
+    now = timezone.now()
+    totals = Snapshot.objects.filter(fleet=fleet).order_by("-pk").values_list("clusters", "scopes", "bindings").first()
+    removals = Removal.objects.filter(fleet=fleet).aggregate(all=Count("pk"), held=Count("pk", filter=held))
+    return FleetStatus(
+        fleet.project,
+        _health(fleet, now),
+        fleet.error,
+        fleet.polled_at,
+        round((now - fleet.polled_at).total_seconds(), 1) if fleet.polled_at else None,
+        fleet.attempted_at,
+        *(totals or (0, 0, 0)),
+        stale_locations={name: datetime.fromisoformat(since) for name, since in fleet.stale_locations.items()},
+        unverified=len(fleet.unverified),
+        removals=removals["all"],
+        held=removals["held"],
+        problems=dict(Problem.objects.filter(fleet=fleet).values_list("kind").annotate(Count("pk"))),
+    )
+
+
+def _health(fleet: Fleet, now: datetime) -> Health:
+    if not fleet.attempted_at:
+        return Health.WAITING
+    if fleet.error:
+        return Health.FAILING
+    allowed = _LATE_AFTER_POLLS * config.current().poll_seconds + _LATE_MARGIN_SECONDS
+    if (now - fleet.attempted_at).total_seconds() > allowed:
+        return Health.STALE
+    return Health.PARTIAL if fleet.stale_locations or fleet.unverified else Health.OK

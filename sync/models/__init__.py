@@ -1,7 +1,0 @@
-"""Importing each module registers its models."""
-
-import pkgutil
-from importlib import import_module
-
-for _module in pkgutil.iter_modules(__path__):
-    import_module(f"{__name__}.{_module.name}")

@@ -1,0 +1,82 @@
+"""Checks of the whole set-up. They change nothing in Google or in any cluster."""
+
+import os
+from collections import UserDict
+from collections.abc import Iterator, Mapping
+
+from django.db import DatabaseError, connection
+
+from sync import config
+from sync.config import Config
+from sync.database import ensure_migrated
+from sync.kube import client as kube
+from sync.operations.doctor import google, plugin, rights, writers
+from sync.operations.doctor.findings import Finding, Level, failure, note, passed
+
+_FIND_NUMBER = "gcloud projects describe PROJECT_ID --format='value(projectNumber)'"
+_GET_KUBECONFIG = (
+    "export KUBECONFIG=$PWD/hub.kubeconfig && gcloud container clusters get-credentials CLUSTER --location LOCATION"
+)
+
+
+def examine(plugin_config_map: str) -> Iterator[Finding]:
+    settings = config.current()
+    yield from _configuration(settings)
+    yield (database := _database())
+    try:
+        hub = kube.hub(settings)
+        user = rights.identity(hub)
+    except kube.KubeError as error:
+        yield from google.check(settings, "")
+        yield failure("Kubernetes credentials", str(error), _GET_KUBECONFIG)
+        return
+    yield from google.check(settings, user)
+    yield passed("Kubernetes credentials", f"Signed in as {user}.")
+    try:
+        yield from rights.check(hub, settings, user)
+        listed = hub.list_objects("v1", "Secret", settings.argocd_namespace, fieldSelector="type!=helm.sh/release.v1")
+        yield from plugin.check(hub, settings, user, plugin_config_map, listed)
+        yield from writers.check(settings, listed, with_history=database.status is Level.OK)
+    except kube.KubeError as error:
+        message = f"The token and other writers were not checked: {error}"
+        yield failure("Kubernetes", message, "kubectl get --raw /readyz?verbose", required=error.status != 403)
+
+
+def _configuration(settings: Config) -> Iterator[Finding]:
+    if settings.projects:
+        yield passed("configuration", f"Fleet {', '.join(settings.projects)}; FLEETUI_MODE is {settings.mode}.")
+    else:
+        fix = f"export FLEET_PROJECT_NUMBER=$({_FIND_NUMBER})"
+        yield failure("configuration", "FLEET_PROJECT_NUMBER is not set.", fix)
+    used = names_read(os.environ)
+    # Kubernetes adds variables for each Service in the namespace, and ours may well be called fleetui.
+    links = ("_SERVICE_", "_PORT")
+    for name in sorted(os.environ.keys() - used):
+        if name.startswith(("FLEETUI_", "FLEET_")) and not any(link in name for link in links):
+            yield note("configuration", f"{name} is set, and has no effect. Is it misspelt?", f"unset {name}")
+
+
+def _database() -> Finding:
+    try:
+        ensure_migrated()
+    except DatabaseError as error:
+        fix = 'psql "$DATABASE_URL" -c "select 1"' if connection.vendor == "postgresql" else "ls -l $FLEETUI_DATA_DIR"
+        return failure("database", str(error).partition("\n")[0], fix)
+    return passed("database", f"{connection.display_name} answers, and is up to date.")
+
+
+def names_read(environment: Mapping[str, str]) -> set[str]:
+    """The variables that the configuration looks at in this environment."""
+    names = set()
+
+    class Watched(UserDict[str, str]):
+        def __contains__(self, name: object) -> bool:
+            names.add(str(name))
+            return name in self.data
+
+        def __getitem__(self, name: str) -> str:
+            names.add(name)
+            return self.data[name]
+
+    config.load(Watched(environment))
+    return names

@@ -1,0 +1,17 @@
+"""Whether this replica should be sent Argo CD's calls."""
+
+from sync.argo.models import Answer
+from sync.common.core.modes import Mode
+from sync.common.models import Installation
+from sync.fleet.models.fleet import Fleet
+
+
+def obstacle(*, has_token: bool) -> str:
+    """Empty when ready, and never a name, as anyone may ask. One fleet is enough: a broken one silences no other."""
+    served = Fleet.served()
+    if Installation.get().effective_mode is Mode.OBSERVE:
+        polled = Fleet.objects.filter(pk__in=served, polled_at__isnull=False).exists()
+        return "" if polled else "No poll has completed yet."
+    if not Answer.objects.filter(fleet__in=served, status=200).exists():
+        return "The generator has no answer for any fleet yet."
+    return "" if has_token else "The generator has no token."

@@ -1,1 +1,0 @@
-"""What operators read about bundles."""

@@ -1,0 +1,128 @@
+"""One scope: its clusters, what the generator answers for it, and who asks."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import Count, QuerySet
+
+from sync import config
+from sync.argo.core.secrets import SCOPE_PREFIX
+from sync.argo.models import Answer, Application, Caller
+from sync.argo.queries.objects import cached_sets
+from sync.common.core.errors import NotFound
+from sync.fleet.models.topology import Scope
+from sync.fleet.queries.moments import travel
+from sync.fleet.queries.tenancy import tenancy
+from sync.tenancy.queries.clusters import Found
+from sync.tenancy.queries.statuses import trouble
+
+_PLUGIN_CONFIG_MAP = "argocd-fleet-sync"
+
+
+@dataclass(frozen=True)
+class ScopeDetail:
+    at: datetime | None
+    name: str
+    project: str
+    labels: dict[str, str]
+    # As in the list, or "absent" when it is not in the fleet.
+    status: str
+    first_seen: datetime
+    members: Found
+    # The rest is known only for the present.
+    answer: Answer | None
+
+
+def scope_detail(project: str, name: str, at: str = "") -> ScopeDetail:
+    first = Scope.objects.filter(fleet_id=project, name=name).order_by("first_seen").first()
+    if first is None:
+        raise NotFound(f"Fleet {project} has no scope named {name}.")
+    moment = travel(at, project)
+    fleet = tenancy(moment)
+    state, scope = trouble(fleet, moment), fleet.scopes.get((project, name))
+    return ScopeDetail(
+        moment,
+        name,
+        project,
+        labels=dict(scope.labels) if scope else {},
+        status=state.of_scope(scope) if scope else "absent",
+        first_seen=first.first_seen,
+        members=Found(moment, fleet, state, [fleet.clusters[cluster] for cluster in (scope.clusters if scope else ())]),
+        answer=None if moment else Answer.objects.filter(fleet_id=project, scope=name).first(),
+    )
+
+
+class User(NamedTuple):
+    application_set: str
+    # "generator" for fleetui's, or "label" for a cluster generator that selects on the scope's label.
+    through: str
+    last_call: datetime | None
+    # Across all its clusters. None when Applications cannot be read.
+    applications: int | None
+
+
+@dataclass(frozen=True)
+class Users:
+    sets_error: str
+    applications_error: str
+    sets: list[User]
+
+
+def users(project: str, scope: str) -> Users:
+    """The ApplicationSets that ask for a scope or select on its label."""
+    argo, label = cached_sets(), SCOPE_PREFIX + scope
+    calls = dict(Caller.objects.filter(project=project, scope=scope).values_list("application_set", "last_seen"))
+    through = {
+        item.name: "generator" if item.asks_for(project, scope) else "label"
+        for item in argo.sets
+        if item.asks_for(project, scope) or item.selects_on(label)
+    }
+    # A set in a namespace that cannot be read calls too. A call does not name its namespace.
+    listed = {name.rpartition("/")[2] for name in through}
+    through = dict.fromkeys(calls.keys() - listed, "generator") | through
+    owned = Application.objects.filter(application_set__in=through).values_list("application_set")
+    counts = dict(owned.annotate(Count("pk")))
+    sets = [
+        User(name, how, calls.get(name.rpartition("/")[2]), None if argo.applications_error else counts.get(name, 0))
+        for name, how in sorted(through.items())
+    ]
+    return Users(argo.sets_error, argo.applications_error, sets)
+
+
+def applications_of(sets: list[str], clusters: list[str]) -> QuerySet[Application]:
+    return Application.objects.filter(application_set__in=sets, cluster__in=clusters).order_by("cluster", "name")
+
+
+def example_application_set(project: str, scope: str) -> str:
+    """Not named after the scope alone: applied as it is, that could replace a set that is in use."""
+    return f"""\
+apiVersion: argoproj.io/v1alpha1
+kind: ApplicationSet
+metadata:
+  name: "{scope}-starter"
+  namespace: "{config.current().argocd_namespace}"
+spec:
+  goTemplate: true
+  goTemplateOptions: ["missingkey=error"]
+  generators:
+    - plugin:
+        configMapRef:
+          name: {_PLUGIN_CONFIG_MAP}
+        input:
+          parameters:
+            fleetProjectNumber: "{project}"
+            scopeId: "{scope}"
+  template:
+    metadata:
+      name: "{scope}-starter-{{{{.name}}}}"
+    spec:
+      project: default
+      source:
+        repoURL: https://example.com/your/repository.git
+        targetRevision: HEAD
+        path: "{scope}"
+      destination:
+        server: "{{{{.server}}}}"
+        namespace: "{scope}"
+"""

@@ -1,0 +1,218 @@
+"""Clusters against scopes in a window of fixed size. As the fleet grows, a row stands for a group."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import chain
+from operator import attrgetter
+from typing import NamedTuple
+
+from sync.common.listing import BadFilter, Page, paginate
+from sync.fleet.queries.tenancy import ScopeKey, TenantCluster
+from sync.tenancy.queries.clusters import Found, Narrowing, narrow, scope_set_id
+from sync.tenancy.queries.statuses import CLUSTER_STATUSES, PROBLEMS, Statuses
+
+ROWS = 40
+COLUMNS = 25
+# With more distinct sets of scopes than this, a row for each is no summary.
+MAX_SCOPE_SETS = 5 * ROWS
+_MAPS_KEPT = 16
+GROUPINGS = ("cluster", "location", "scopes")
+
+
+@dataclass(frozen=True)
+class MapFilter(Narrowing):
+    group: str = ""  # cluster, location, scopes or label:KEY; by the number of clusters when empty
+    columns: str = ""  # part of a scope's name
+    pin: str = ""  # scopes to show first, separated by commas
+    page: str = ""
+    column_page: str = ""
+
+
+class Column(NamedTuple):
+    project: str
+    name: str
+    clusters: int
+    status: str
+    pinned: bool
+
+
+class Cell(NamedTuple):
+    bound: int
+    # Of those, how many are on their way out.
+    held: int
+    pending: int
+
+
+class MapRow(NamedTuple):
+    title: str
+    # The full name, when the row is one cluster.
+    cluster: str
+    # The filters that select the row's clusters.
+    narrow: Mapping[str, str]
+    clusters: int
+    unbound: int
+    # The worst status among its clusters, and how many have it.
+    status: str
+    affected: int
+    cells: list[Cell]
+    # How many scopes outside the window it is bound to.
+    elsewhere: int
+
+
+@dataclass(frozen=True)
+class TenancyMap:
+    at: datetime | None
+    group: str
+    # Why the grouping is not the one asked for.
+    note: str
+    clusters: int
+    unbound: int
+    problems: int
+    scopes: int
+    empty_scopes: int
+    rows: Page[MapRow]
+    columns: Page[Column]
+    hidden_problem_clusters: int
+    hidden_problem_scopes: int
+
+
+class _Group(NamedTuple):
+    title: str
+    narrow: Mapping[str, str]
+    members: Sequence[TenantCluster]
+
+
+def tenancy_map(wanted: MapFilter) -> TenancyMap:
+    return draw_map(wanted, narrow(wanted))
+
+
+def draw_map(wanted: MapFilter, found: Found) -> TenancyMap:
+    """An open map asks again every few seconds, mostly for the same."""
+    memo = found.tenancy.memo
+    known: tuple[Statuses, TenancyMap] | None = memo.get(wanted)
+    if known is None or known[0] != found.trouble:
+        if len(memo) >= _MAPS_KEPT:
+            memo.clear()
+        known = memo[wanted] = (found.trouble, _draw(wanted, found))
+    return known[1]
+
+
+def _draw(wanted: MapFilter, found: Found) -> TenancyMap:
+    status = {cluster.name: found.trouble.of_cluster(cluster) for cluster in found.clusters}
+    troubled = {name for name, word in status.items() if word in PROBLEMS}
+    grouping, note = _choose_grouping(wanted, found.clusters)
+    groups = _page_of_groups(wanted, grouping, found.clusters, troubled)
+    tallies = [_tally(group.members) for group in groups.rows]
+    shown = {cluster.name for group in groups.rows for cluster in group.members}
+    every_column = _columns(wanted, found, tallies, everything=len(shown) == len(found.tenancy.clusters))
+    columns = paginate(every_column, wanted.column_page, COLUMNS, "column_page")
+    keys = [(column.project, column.name) for column in columns.rows]
+    rows = [
+        _row(group, grouping, status, _cells(group, tally, keys, found), len(tally.keys() - keys))
+        for group, tally in zip(groups.rows, tallies, strict=True)
+    ]
+    return TenancyMap(
+        found.at,
+        grouping,
+        note,
+        clusters=len(found.clusters),
+        unbound=sum(not cluster.scopes for cluster in found.clusters),
+        problems=len(troubled),
+        scopes=len(found.tenancy.scopes),
+        empty_scopes=found.tenancy.empty_scopes,
+        rows=Page(rows, groups.number, ROWS, groups.total),
+        columns=columns,
+        hidden_problem_clusters=len(troubled - shown),
+        hidden_problem_scopes=len(found.trouble.scopes.keys() - keys),
+    )
+
+
+def _choose_grouping(wanted: MapFilter, clusters: Sequence[TenantCluster]) -> tuple[str, str]:
+    if wanted.group and wanted.group not in GROUPINGS and not wanted.group.startswith("label:", 0, -1):
+        raise BadFilter("group", f"{wanted.group!r} is not one of: {', '.join(GROUPINGS)}, label:KEY.")
+    if wanted.group == "scopes" and (sets := len(set(map(_scope_set, clusters)))) > MAX_SCOPE_SETS:
+        return "location", f"These clusters have {sets:,} different sets of scopes, so they are grouped by location."
+    if wanted.group:
+        return wanted.group, ""
+    spread = len(clusters) > ROWS and len({cluster.location for cluster in clusters}) > 1
+    return "location" if spread else "cluster", ""
+
+
+_scope_set = attrgetter("project", "scopes")
+
+
+def _page_of_groups(
+    wanted: MapFilter, grouping: str, clusters: Sequence[TenantCluster], troubled: set[str]
+) -> Page[_Group]:
+    if grouping == "cluster":
+        # A small fleet's unbound clusters come next. In a large one they would fill the first page with blank rows.
+        few = len(clusters) <= ROWS
+        ordered = sorted(clusters, key=lambda cluster: (cluster.name not in troubled, few and bool(cluster.scopes)))
+        page = paginate(ordered, wanted.page, ROWS)
+        return page.map(lambda cluster: _Group(cluster.short_name, {"location": cluster.location}, [cluster]))
+    label = grouping.removeprefix("label:")
+    keys: dict[str, Callable[[TenantCluster], object]] = {"location": attrgetter("location"), "scopes": _scope_set}
+    key_of = keys.get(grouping, lambda cluster: cluster.labels.get(label))
+    members = defaultdict(list)
+    for cluster in clusters:
+        members[key_of(cluster)].append(cluster)
+    # The sort is stable, so groups of one size stay in their first clusters' order from one refresh to the next.
+    ranked = sorted(members.values(), key=lambda group: (troubled.isdisjoint(c.name for c in group), -len(group)))
+    return paginate(ranked, wanted.page, ROWS).map(lambda group: _Group(*_name(wanted, grouping, group[0]), group))
+
+
+def _name(wanted: MapFilter, grouping: str, sample: TenantCluster) -> tuple[str, dict[str, str]]:
+    if grouping == "location":
+        return sample.location, {"location": sample.location}
+    if grouping == "scopes":
+        more = f" +{len(sample.scopes) - 3}" if len(sample.scopes) > 3 else ""
+        return ", ".join(sample.scopes[:3]) + more or "no scope", {"scope_set": scope_set_id(*_scope_set(sample))}
+    key = grouping.removeprefix("label:")
+    term = f"{key}={sample.labels[key]}" if key in sample.labels else f"!{key}"
+    return term if key in sample.labels else f"no {key}", {"label": ",".join(filter(None, (wanted.label, term)))}
+
+
+def _tally(clusters: Sequence[TenantCluster]) -> dict[ScopeKey, int]:
+    return {
+        (project, scope): count
+        for project in {cluster.project for cluster in clusters}
+        for scope, count in Counter(chain.from_iterable(c.scopes for c in clusters if c.project == project)).items()
+    }
+
+
+def _columns(wanted: MapFilter, found: Found, tallies: list[dict[ScopeKey, int]], everything: bool) -> list[Column]:
+    """Pinned scopes, then those with problems, then the largest. Blank columns are dropped once space is short."""
+    in_view: Counter[ScopeKey] = Counter()
+    for tally in tallies:
+        in_view.update(tally)
+    pinned, text = set(map(str.strip, f"{wanted.pin},{wanted.scope}".split(","))), wanted.columns.lower()
+    keep_blank = everything or text or len(found.tenancy.scopes) <= COLUMNS
+    columns = [
+        Column(scope.project, scope.name, len(scope.clusters), found.trouble.of_scope(scope), scope.name in pinned)
+        for key, scope in found.tenancy.scopes.items()
+        if wanted.project in ("", scope.project)
+        and (scope.name in pinned or (text in scope.name.lower() and (keep_blank or key in in_view)))
+    ]
+    return sorted(columns, key=lambda c: (not c.pinned, c.status not in PROBLEMS, -in_view.get(c[:2], 0)))
+
+
+def _cells(group: _Group, tally: Mapping[ScopeKey, int], keys: Sequence[ScopeKey], found: Found) -> list[Cell]:
+    marks = found.trouble.bindings
+    leaving = Counter(
+        ((cluster.project, scope), marks[cluster.name, scope])
+        for cluster in (group.members if marks else ())
+        for scope in cluster.scopes
+        if (cluster.name, scope) in marks
+    )
+    return [Cell(tally.get(key, 0), leaving.get((key, "held"), 0), leaving.get((key, "pending"), 0)) for key in keys]
+
+
+def _row(group: _Group, grouping: str, status: Mapping[str, str], cells: list[Cell], elsewhere: int) -> MapRow:
+    words = Counter(status[cluster.name] for cluster in group.members)
+    worst, unbound = min(words, key=CLUSTER_STATUSES.index), sum(not cluster.scopes for cluster in group.members)
+    cluster = group.members[0].name if grouping == "cluster" else ""
+    return MapRow(
+        group.title, cluster, group.narrow, len(group.members), unbound, worst, words[worst], cells, elsewhere
+    )

@@ -1,0 +1,1 @@
+from tests.bundles.certificates.objects import clock  # noqa: F401

@@ -1,0 +1,1 @@
+from tests.bundles.fixtures import *  # noqa: F403

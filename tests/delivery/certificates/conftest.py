@@ -1,1 +1,0 @@
-from tests.delivery.certificates.objects import clock  # noqa: F401

@@ -1,1 +1,0 @@
-from tests.delivery.fixtures import *  # noqa: F403

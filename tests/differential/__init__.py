@@ -1,1 +1,0 @@
-"""What fleetui predicts, compared with what the real ApplicationSet controller does."""
