@@ -53,12 +53,12 @@ def _reply(request: HttpRequest) -> Reply:
     if len(body) > MAX_BODY_BYTES:
         return error(413, "The request is larger than 1 MB.")
     try:
-        application_set, question = read_request(orjson.loads(body))
+        application_set, asked = read_request(orjson.loads(body))
     except orjson.JSONDecodeError as cause:
         return error(400, f"The request is not JSON: {cause}.")
-    reply = answers.answer(question, known)
+    reply = answers.answer(asked, known)
     if reply.status != 400:
-        note_caller(application_set, question, request.META.get("HTTP_USER_AGENT", ""))
+        note_caller(application_set, asked, request.META.get("HTTP_USER_AGENT", ""))
     return reply
 
 

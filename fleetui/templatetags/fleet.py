@@ -12,6 +12,7 @@ from fleetui.common import links
 from fleetui.templatetags.ui import chips
 from sync.accounts.queries import covered
 from sync.fleet.core.poll import GKE
+from sync.fleet.core.topology import ClusterName
 from sync.fleet.queries.moments import neighbours
 from sync.fleet.queries.runs import outcome_word
 from sync.guard.core.removals import ChangeKind
@@ -35,7 +36,7 @@ def is_about_topology(item: Any) -> bool:
 @register.simple_tag(takes_context=True)
 def cluster_link(context: Context, name: str) -> SafeString:
     url = links.cluster_url(name, context.get("at"))
-    return format_html('<a href="{}" title="{}">{}</a>', url, name, name.partition(".")[0])
+    return format_html('<a href="{}" title="{}">{}</a>', url, name, ClusterName.parse(name).short_name)
 
 
 @register.simple_tag(takes_context=True)

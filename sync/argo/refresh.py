@@ -43,7 +43,7 @@ def refresh_sets(project: str) -> None:
 
 
 def _is_due(item: objects.ApplicationSet, project: str, due: Mapping[str, str]) -> bool:
-    return any(item.asks_for(project, scope, details_only=whom != answers.ALL) for scope, whom in due.items())
+    return any(item.asks_for(project, scope, details_only=extent != answers.ALL) for scope, extent in due.items())
 
 
 def _callers(project: str, due: Mapping[str, str]) -> set[str]:

@@ -15,6 +15,7 @@ from sync.bundles.core.schedule import DeliveryState, Priority
 from sync.bundles.models.bundles import Bundle, Deliveries, Delivery, Item
 from sync.bundles.models.delivery import Alignment, Discovery
 from sync.bundles.rollout import advance
+from sync.fleet.core.topology import ClusterName
 from sync.fleet.models.topology import Binding, Layer, Membership, Scope
 from sync.locks import lock
 
@@ -120,7 +121,7 @@ def update_targets(bundle_id: int, published: Published, *, by_operator: bool = 
         Delivery.objects.bulk_create(
             Delivery(
                 bundle=bundle,
-                project=name.rpartition(".")[2],
+                project=ClusterName.parse(name).project,
                 cluster=name,
                 cluster_uid=published.uids[name],
                 managed=bool(bundle.managed_by),
@@ -155,7 +156,7 @@ def _leave(bundle: Bundle, left: set[str], by_operator: bool) -> None:
 
 
 def _deleted_scope(bundle: Bundle, left: set[str]) -> str:
-    projects = {name.rpartition(".")[2] for name in left}
+    projects = {ClusterName.parse(name).project for name in left}
     scopes = Scope.objects.filter(layer=Layer.PUBLISHED, fleet__in=projects, name__in=bundle.scopes)
     gone = set(scopes.values_list("fleet", "name")) - set(scopes.at().values_list("fleet", "name"))
     return f"scope {min(gone)[1]} was deleted" if gone else ""

@@ -13,7 +13,7 @@ from sync.common.core.modes import Controls
 from sync.common.google import GoogleError
 from sync.fleet.client import BINDINGS, MEMBERSHIPS, SCOPES, FleetApi
 from sync.fleet.core.poll import Poll, read_bindings, scope_id
-from sync.fleet.core.topology import Pair, Topology
+from sync.fleet.core.topology import ClusterName, Pair, Topology
 from sync.guard.core.changes import repairs_data, secret_field
 from sync.guard.core.removals import (
     ABSENCES,
@@ -176,7 +176,7 @@ def _ask_each(
 
 
 def _membership(cluster: str) -> str:
-    short_name, location, project = cluster.split(".")
+    short_name, location, project = ClusterName.parse(cluster)
     return f"projects/{project}/locations/{location}/memberships/{short_name}"
 
 

@@ -3,7 +3,6 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
 
 from django.db import DatabaseError, transaction
@@ -12,7 +11,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from sync import config
-from sync.argo import cache, refresh, token
+from sync.argo import cache, refresh
 from sync.common import bulk
 from sync.common.core.errors import FleetuiError
 from sync.common.core.garbage import without_collections
@@ -20,12 +19,11 @@ from sync.fleet.core.events import Event
 from sync.fleet.models.fleet import Fleet
 from sync.fleet.models.history import Change, Run
 from sync.guard import reconcile, state
-from sync.guard.reconcile import Result
+from sync.guard.stages.commit import GOOGLE, KUBERNETES, Result
+from sync.guard.stages.read import Options
 from sync.kube.client import KubeError
 from sync.locks import lock
 from sync.worker.models import Job
-
-_GOOGLE, _KUBERNETES = "google", "kubernetes"
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +48,9 @@ def run_pass(project: str, actor: str = "", reason: str = "") -> tuple[Run, list
 
 def dry_run(project: str) -> Result:
     with lock(Job.name_of(Job.PASS, project), wait=True):
-        return _attempt(state.load(project), dry_run=True, forced=True, report=lambda _phase: None)[0]
+        return _attempt(
+            state.load(project), Options(config.current(), dry_run=True, forced=True, report=lambda _phase: None)
+        )
 
 
 @without_collections()
@@ -62,60 +62,53 @@ def _run(run: Run) -> tuple[Run, list[Event]]:
     started, run.started_at = time.monotonic(), timezone.now()
     report("Reading the fleet and the Secrets")
     before = state.load(run.fleet_id)
-    result, culprit = _attempt(before, dry_run=False, forced=run.trigger != Run.Trigger.SCHEDULE, report=report)
+    forced = run.trigger != Run.Trigger.SCHEDULE
+    result = _attempt(before, Options(config.current(), dry_run=False, forced=forced, report=report))
     with transaction.atomic():
         run.last_pass_at = timezone.now()
         run.snapshot, answer_events = state.save(before, result.state, result.error, run.last_pass_at)
         run.error, run.duration_ms = result.error, round((time.monotonic() - started) * 1000)
-        told = result.events + answer_events
-        _record(run, told)
-        _count(run, culprit)
+        events = result.events + answer_events
+        _record(run, events)
+        _count(run, result.failed_api)
     if result.argo:
         cache.save(result.argo)
     if answer_events or any(event.kind == "Secret" for event in result.events):
         Job.make_due(Job.ARGO_CACHE)
     refresh.refresh_sets(run.fleet_id)
-    return run, told
+    return run, events
 
 
-def _attempt(
-    before: state.FleetState, *, dry_run: bool, forced: bool, report: Callable[[str], None]
-) -> tuple[Result, str]:
-    """The result, and the API that made it fail, if one did."""
-    settings = config.current()
+def _attempt(before: state.FleetState, options: Options) -> Result:
     try:
-        poll, secrets = reconcile.read(before.project, settings)
-        if not dry_run:
-            token.follow(secrets)
-        result = reconcile.reconcile(before, poll, secrets, settings, dry_run=dry_run, forced=forced, report=report)
-        return result, _GOOGLE if poll.incomplete else _KUBERNETES if result.error else ""
+        return reconcile.reconcile(before, options)
     except DatabaseError:
         raise
     except FleetuiError as error:
-        message, culprit = str(error), _KUBERNETES if isinstance(error, KubeError) else _GOOGLE
+        message, failed_api = str(error), KUBERNETES if isinstance(error, KubeError) else GOOGLE
     except Exception as error:
         # Left to the queue, a bug would leave the pages looking merely late.
         log.exception("The pass for fleet %s failed", before.project)
-        message, culprit = f"Unexpected {type(error).__name__}. The worker's log has the traceback.", ""
+        message, failed_api = f"Unexpected {type(error).__name__}. The worker's log has the traceback.", ""
     interrupted = {key: removal._replace(polls=0) for key, removal in before.removals.items()}
-    return Result(replace(before, removals=interrupted), [], message), culprit
+    return Result(replace(before, removals=interrupted), [], message, failed_api)
 
 
-def _count(run: Run, culprit: str) -> None:
+def _count(run: Run, failed_api: str) -> None:
     Fleet.objects.filter(pk=run.fleet_id).update(
         passes=F("passes") + 1,
         total_pass_ms=F("total_pass_ms") + (run.duration_ms or 0),
         last_pass_ms=run.duration_ms,
         failing_since=Coalesce("failing_since", run.last_pass_at) if run.error else None,
-        **({f"{culprit}_errors": F(f"{culprit}_errors") + 1} if culprit else {}),
+        **({f"{failed_api}_errors": F(f"{failed_api}_errors") + 1} if failed_api else {}),
     )
 
 
-def _record(run: Run, told: list[Event]) -> None:
-    run.counts = dict(Counter(event.outcome for event in told))
-    run.status = Run.Status.FAILED if run.error else Run.Status.CHANGED if told else Run.Status.UNCHANGED
+def _record(run: Run, events: list[Event]) -> None:
+    run.counts = dict(Counter(event.outcome for event in events))
+    run.status = Run.Status.FAILED if run.error else Run.Status.CHANGED if events else Run.Status.UNCHANGED
     run.phase = ""
-    if not (run.pk or told or run.snapshot or run.reason):
+    if not (run.pk or events or run.snapshot or run.reason):
         latest = Run.objects.filter(fleet=run.fleet_id, last_pass_at__isnull=False).order_by("-pk").values("pk")[:1]
         if Run.objects.filter(pk__in=latest, error=run.error).update(
             quiet_passes=F("quiet_passes") + 1, last_pass_at=run.last_pass_at
@@ -123,7 +116,7 @@ def _record(run: Run, told: list[Event]) -> None:
             return
     run.save()
     bulk.insert(
-        Change, {"at": run.last_pass_at, "fleet": run.fleet_id, "run": run.pk, "bundle": ""}, Event._fields, told
+        Change, {"at": run.last_pass_at, "fleet": run.fleet_id, "run": run.pk, "bundle": ""}, Event._fields, events
     )
     if run.trigger != Run.Trigger.COMMAND:
         summary = run.error or ", ".join(f"{count} {outcome}" for outcome, count in run.counts.items()) or "no changes"

@@ -132,17 +132,17 @@ def _snapshot(state: FleetState, now: datetime) -> Snapshot:
 def _save_answers(before: FleetState, after: FleetState, now: datetime) -> list[Event]:
     altered = answers.altered(before.published, after.published)
     altered |= {scope: answers.ALL for scope, new in after.statuses.items() if new != before.statuses.get(scope)}
-    # A refresh for all that is still owed must not shrink to one for details.
-    owed = set(Answer.objects.filter(fleet=after.project, refresh=answers.ALL).values_list("scope", flat=True))
+    # A refresh for all that is still due must not shrink to one for details.
+    due_for_all = set(Answer.objects.filter(fleet=after.project, refresh=answers.ALL).values_list("scope", flat=True))
     rows = [
-        (*after.statuses[scope], answers.ALL if scope in owed else whom, after.project, scope)
-        for scope, whom in altered.items()
+        (*after.statuses[scope], answers.ALL if scope in due_for_all else extent, after.project, scope)
+        for scope, extent in altered.items()
     ]
     fields, keys = [*AnswerStatus._fields, "refresh"], ["fleet", "scope"]
     bulk.insert(Answer, {"changed_at": now}, fields + keys, [row for row in rows if row[-1] not in before.statuses])
     bulk.update(Answer, {"changed_at": now}, fields, keys, [row for row in rows if row[-1] in before.statuses])
     return [
         events.answer_event(scope, after.statuses[scope], first=scope not in before.statuses)
-        for scope, whom in sorted(altered.items())
-        if whom == answers.ALL
+        for scope, extent in sorted(altered.items())
+        if extent == answers.ALL
     ]

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import urllib3
 
+from sync.fleet.core.topology import ClusterName
 from sync.sandbox.kube import ApiServer
 from sync.sandbox.oauth import TokenIssuer
 from sync.sandbox.web import Reply, Request, WebServer, google_error
@@ -62,7 +63,7 @@ class Gateway(WebServer):
 
     def address(self, cluster: str) -> str:
         """What a kubeconfig needs as its server."""
-        name, location, project = cluster.split(".")
+        name, location, project = ClusterName.parse(cluster)
         return f"{self.url}/v1/projects/{project}/locations/{location}/gkeMemberships/{name}"
 
     def stop(self) -> None:

@@ -104,7 +104,7 @@ def test_a_failed_refresh_is_remembered_while_sets_cannot_be_listed(world, label
 
 
 def test_observing_secrets_that_differ_does_not_read_argo_on_every_pass(world, prod, argo_fails, monkeypatch):
-    monkeypatch.setattr("sync.guard.decide._REREADING_SHARE", 0.0001)
+    monkeypatch.setattr("sync.guard.stages.decide._REREADING_SHARE", 0.0001)
     controls.set_mode("observe", "operator")
     world.edit(NAMES[-1], metadata={"labels": {ENV: None}})
     world.sync()

@@ -7,7 +7,7 @@ from sync.bundles.core.content import Content, Target
 from sync.bundles.targets import ensure_targets_current
 from sync.common.core.errors import Refused
 from sync.fleet.models.history import Change
-from sync.guard import passes, state
+from sync.guard import lookups, passes, state
 from sync.guard.actions import approvals, controls
 from sync.guard.queries.prune import preview
 from sync.guard.queries.status import status
@@ -349,12 +349,12 @@ class TestApprovals:
 
     def test_a_withdrawal_during_a_pass_holds(self, world, monkeypatch):
         world.approve()
-        confirm = passes.reconcile.inquiries.confirm
+        confirm = lookups.confirm
 
         def slow(*arguments):
             approvals.withdraw("operator")
             return confirm(*arguments)
 
-        monkeypatch.setattr(passes.reconcile.inquiries, "confirm", slow)
+        monkeypatch.setattr(lookups, "confirm", slow)
         world.sync()
         assert (on_secrets(world), set(states(world))) == (PROD, {"held"})

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
-from sync.fleet.core.topology import Cluster, Pair, Topology, differing
+from sync.fleet.core.topology import Cluster, ClusterName, Pair, Topology, differing
 
 WHOLE_FLEET = ""
 # Whose answer a change alters.
@@ -102,5 +102,5 @@ def row(cluster: Cluster, scopes: Iterable[str] | None) -> dict[str, Any]:
     if scopes is None:
         return plain
     # Only its own labels: a post selector's Exists and DoesNotExist test for the key alone.
-    project, labels = cluster.name.rpartition(".")[2], dict(sorted(cluster.labels.items()))
+    project, labels = ClusterName.parse(cluster.name).project, dict(sorted(cluster.labels.items()))
     return plain | {"location": cluster.location, "project": project, "scopes": sorted(scopes), "labels": labels}

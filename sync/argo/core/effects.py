@@ -14,6 +14,7 @@ from sync.argo.core.appsets.templates import could_be, is_known
 from sync.argo.core.appsets.view import View
 from sync.argo.core.objects import Application, ApplicationSet
 from sync.fleet.core.addresses import cluster_at
+from sync.fleet.core.topology import ClusterName
 
 
 class Fate(StrEnum):
@@ -120,7 +121,7 @@ class _Change:
 
     def is_unregistered(self, destination: str) -> bool:
         """Whether it is a cluster of this fleet that has no Secret after the change."""
-        if self.after.member(destination).cluster or not destination.endswith(f".{self.after.project}"):
+        if self.after.member(destination).cluster or ClusterName.parse(destination).project != self.after.project:
             return False
         if "foreign" not in self.before.memo:
             secrets = (member.secret for member in self.before.members.values() if not member.owned)

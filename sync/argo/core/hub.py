@@ -16,7 +16,7 @@ from sync.argo.core.secrets import (
 )
 from sync.fleet.core.addresses import LOCATION, cluster_at, servers_of
 from sync.fleet.core.poll import Poll
-from sync.fleet.core.topology import Cluster, Scope, Topology
+from sync.fleet.core.topology import Cluster, ClusterName, Scope, Topology
 from sync.kube.core.steps import FIELD_MANAGER, Obj
 
 # Kubernetes keeps whole seconds, by its own clock.
@@ -80,7 +80,7 @@ def recover(
             if (written := _written_labels(known, secret, poll, written_since)) != known.labels:
                 clusters[name] = known._replace(labels=written)
         else:
-            short_name, location, _ = name.split(".")
+            short_name, location, _ = ClusterName.parse(name)
             server = hub.server_of(name) or servers_of(name)[0]
             clusters[name] = Cluster(name, short_name, location, server, _prefixed(labels, LABEL_PREFIX))
         for key in labels:
@@ -122,7 +122,7 @@ def _prefixed(labels: Mapping[str, str], prefix: str) -> dict[str, str]:
 
 
 def _we_wrote(secret: Obj, label: str) -> bool:
-    """Also true when no manager is on record, as after a restore of the cluster: the doubt favours keeping it."""
+    """Also true when no manager is on record, as after a restore of the cluster: keeping the label is safer."""
     owners = [
         entry["manager"]
         for entry in secret["metadata"].get("managedFields", ())

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from sync.common.core import selectors
+from sync.fleet.core.topology import ClusterName
 from sync.kube.core.steps import Obj
 
 
@@ -45,7 +46,7 @@ class Target:
         return {name for name in names & labels.keys() if self.selects(name, labels[name], self.scopes)}
 
     def selects(self, cluster: str, labels: Mapping[str, str], scopes: Collection[str]) -> bool:
-        if self.project and not cluster.endswith(f".{self.project}"):
+        if self.project and ClusterName.parse(cluster).project != self.project:
             return False
         in_scope = not self.scopes or any(scope in scopes for scope in self.scopes)
         return in_scope and selectors.matches(self._selector, labels)

@@ -2,7 +2,7 @@
 
 import re
 
-from sync.fleet.core.topology import cluster_name
+from sync.fleet.core.topology import ClusterName
 
 LOCATION = r"(?:global|[a-z]+(?:-[a-z]+)+[0-9]+)"
 
@@ -23,11 +23,11 @@ def server_url(short_name: str, location: str, project: str, *, gke: bool) -> st
 
 def servers_of(cluster: str) -> tuple[str, str]:
     """Both addresses that an existing Secret may have, GKE's first."""
-    short_name, location, project = cluster.split(".")
+    short_name, location, project = ClusterName.parse(cluster)
     return server_url(short_name, location, project, gke=True), server_url(short_name, location, project, gke=False)
 
 
 def cluster_at(server: str) -> str:
     """The name of the cluster that a gateway address leads to, or "" for any other address."""
     match = _SERVER.fullmatch(server)
-    return cluster_name(match[3], match[2], match[1]) if match else ""
+    return str(ClusterName(match[3], match[2], match[1])) if match else ""

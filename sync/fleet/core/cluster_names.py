@@ -3,10 +3,11 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from sync.common.core.errors import Refused
+from sync.fleet.core.topology import ClusterName
 
 
 def full_name(asked: str, clusters: Iterable[str]) -> str | None:
-    found = sorted(name for name in clusters if asked in (name, name.partition(".")[0]))
+    found = sorted(name for name in clusters if asked in (name, ClusterName.parse(name).short_name))
     if len(found) > 1:
         raise Refused(f"Several clusters are called {asked}. Name one of: {', '.join(found)}.")
     return found[0] if found else None

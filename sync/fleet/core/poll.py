@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sync.common.core.names import is_dns_label
 from sync.fleet.core.addresses import LOCATION, server_url
-from sync.fleet.core.topology import Cluster, Pair, Scope, Topology, cluster_name, location_of
+from sync.fleet.core.topology import Cluster, ClusterName, Pair, Scope, Topology
 
 GKE = "gke"
 PLATFORMS = {
@@ -46,12 +46,16 @@ class Poll:
     # Cluster or scope name to what was wrong with its entry.
     malformed: dict[str, str] = field(default_factory=dict)
     skipped_a_binding: bool = False
-    # Why this poll proves no absence at all.
+    # Why the poll is incomplete as a whole, so that it proves no absence at all.
     incomplete: str = ""
 
     def proves_absence_of(self, cluster: str) -> bool:
         """Whether the cluster and its bindings would have been listed if they existed."""
-        return not self.incomplete and cluster not in self.malformed and location_of(cluster) not in self.unreachable
+        return (
+            not self.incomplete
+            and cluster not in self.malformed
+            and ClusterName.parse(cluster).location not in self.unreachable
+        )
 
     def lists_in_full(self, cluster: str) -> bool:
         """Whether the poll has the cluster, with all of its labels and bindings."""
@@ -116,7 +120,7 @@ def _add_membership(poll: Poll, item: Any) -> None:
     if not (parts := _identify(poll, _MEMBERSHIP, item, "membership")):
         return
     location, short_name = parts
-    name = cluster_name(short_name, location, poll.project)
+    name = str(ClusterName(short_name, location, poll.project))
     if not is_dns_label(short_name):
         poll.malformed[name] = "Skipped: the membership's ID is not a DNS label."
         return
@@ -151,7 +155,7 @@ def _add_binding(poll: Poll, item: Any) -> None:
     if not (parts := _identify(poll, _BINDING, item, "binding")):
         return
     location, short_name, binding_id = parts
-    cluster = cluster_name(short_name, location, poll.project)
+    cluster = str(ClusterName(short_name, location, poll.project))
     if not (scope := scope_id(item.get("scope"))):
         poll.malformed[cluster] = f"Skipped: binding {binding_id!r} names no scope."
         poll.skipped_a_binding = True

@@ -16,12 +16,12 @@ class Kind(StrEnum):
 
 
 class Cluster(NamedTuple):
-    name: str  # ID.LOCATION.PROJECT: unique across fleets, and the name of its Secret
+    name: str  # a ClusterName
     short_name: str
     location: str
     server: str
     labels: Mapping[str, str]
-    # These are empty while only a Secret vouches for the cluster.
+    # These are empty while the cluster is known only from its Secret.
     uid: str = ""
     platform: str = ""
     state: str = ""
@@ -60,12 +60,22 @@ class Topology:
         return clusters
 
 
-def cluster_name(short_name: str, location: str, project: str) -> str:
-    return f"{short_name}.{location}.{project}"
+class ClusterName(NamedTuple):
+    """ID.LOCATION.PROJECT, which is unique across fleets and is the name of the cluster's Secret."""
 
+    short_name: str
+    location: str
+    project: str
 
-def location_of(cluster: str) -> str:
-    return cluster.split(".")[1]
+    @classmethod
+    def parse(cls, name: str) -> "ClusterName":
+        """Parts that the text lacks are empty, so an ID alone is its own short name."""
+        short_name, _, rest = name.partition(".")
+        location, _, project = rest.partition(".")
+        return cls(short_name, location, project)
+
+    def __str__(self) -> str:
+        return ".".join(self)
 
 
 def differing(before: Mapping[_Key, object], after: Mapping[_Key, object]) -> list[_Key]:

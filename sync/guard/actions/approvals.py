@@ -1,4 +1,4 @@
-"""Approving held removals, and taking that back. Each is audited, and told in the history of every cluster."""
+"""Approving held removals, and taking that back. Each is audited, and recorded in the history of every cluster."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -106,8 +106,8 @@ def _record(chosen: _Removals, actor: str, action: str, plan: str, reason: str, 
         clusters=sorted({name for removal in removals for name in removal.change.clusters}),
         effects=summaries(removals),
     )
-    told = f"{text}: {reason.rstrip('.')}." if reason else f"{text}."
-    events = [(p, *event) for p, removal in chosen for event in approval_events(removal, outcome, told)]
+    sentence = f"{text}: {reason.rstrip('.')}." if reason else f"{text}."
+    events = [(p, *event) for p, removal in chosen for event in approval_events(removal, outcome, sentence)]
     bulk.insert(Change, {"at": timezone.now(), "bundle": ""}, ("fleet", *Event._fields), events)
 
 

@@ -102,7 +102,7 @@ def answer_event(scope: str, status: AnswerStatus, *, first: bool) -> Event:
 
 
 def secret_events(steps: Iterable[Step], new_problems: Set[OpenProblem]) -> Iterator[Event]:
-    """A conflict or a failure is told when it begins, not at each pass that meets it again."""
+    """A conflict or a failure is recorded when it begins, not at each pass that meets it again."""
     for index, step in enumerate(step for step in steps if step.outcome in WRITES or _problem(step) in new_problems):
         diff = masked_diff(step.live, after(step)) if step.outcome in WRITES and index < DIFFS_PER_RUN else ""
         yield Event("Secret", step.ref.name, step.ref.name, "", step.outcome, step.reason, diff)

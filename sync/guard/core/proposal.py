@@ -130,16 +130,16 @@ def triage(
     if estimator:
         waiting = estimator.lossy_updates(proposal.updates)
         estimator = estimator.after(_except(proposal.updates, waiting))
-    answers = silenced = proposal.first_answers(waiting)
+    answers = lossy_answers = proposal.first_answers(waiting)
     if estimator:
-        silenced = estimator.lossy_answers(answers)
-        estimator = estimator.after(_except(answers, silenced))
-    removals = holds.track([*proposal.removals, *waiting, *silenced], poll, previous, now)
+        lossy_answers = estimator.lossy_answers(answers)
+        estimator = estimator.after(_except(answers, lossy_answers))
+    removals = holds.track([*proposal.removals, *waiting, *lossy_answers], poll, previous, now)
     if estimator:
         costs = estimator.costs([removal.change for removal in removals.values()])
         removals = {key: removal._replace(cost=costs[key]) for key, removal in removals.items()}
-    answering = frozenset(change.key.scope for change in _except(answers, silenced))
-    return Triage(removals, [*waiting, *silenced], answering, estimator)
+    answering = frozenset(change.key.scope for change in _except(answers, lossy_answers))
+    return Triage(removals, [*waiting, *lossy_answers], answering, estimator)
 
 
 def _except(everything: Sequence[FleetChange], some: Sequence[FleetChange]) -> list[FleetChange]:

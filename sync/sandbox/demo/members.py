@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from sync.fleet.core.addresses import cluster_at
-from sync.fleet.core.topology import cluster_name
+from sync.fleet.core.topology import ClusterName
 from sync.sandbox.demo.scenes import PROD
 from sync.sandbox.fleet import Fleet
 from sync.sandbox.full_argo import FullArgo
@@ -29,7 +29,7 @@ class Members:
         fleet.add_scope(SCOPE)
         prod = fleet.labelled(PROD)
         for cluster, location in [*sorted(prod), *sorted(fleet.clusters() - prod)][:2]:
-            name = cluster_name(cluster, location, fleet.number)
+            name = str(ClusterName(cluster, location, fleet.number))
             server = self.servers[name] = stack.enter_context(ApiServer(etcd, folder / cluster))
             stack.enter_context(ControllerManager(server))
             self.argo.gateway.connect(name, server)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from sync.common.listing import Filter
+from sync.fleet.core.topology import ClusterName
 from sync.fleet.models.topology import Membership
 from sync.fleet.queries.tenancy import TenantCluster, TenantScope, tenancy
 
@@ -25,7 +26,7 @@ def search(wanted: SearchFilter) -> Matches:
     text, fleet = wanted.q.lower(), tenancy()
     clusters = [cluster for cluster in fleet.clusters.values() if text in cluster.name]
     scopes = [scope for scope in fleet.scopes.values() if text in scope.name.lower()]
-    named = Membership.objects.filter(short_name=text.partition(".")[0]).values_list("name", flat=True)
+    named = Membership.objects.filter(short_name=ClusterName.parse(text).short_name).values_list("name", flat=True)
     unpublished = sorted({name for name in named if text in name} - fleet.clusters.keys())
     exact = Matches(
         [cluster for cluster in clusters if text in (cluster.name, cluster.short_name)],

@@ -263,8 +263,8 @@ class Evaluation:
                 if any(name.startswith("values.") for row in matched for name in row.parameters):
                     self.errors.append("Argo CD cannot merge a list's values into another generator's.")
             has_values = has_values or (self.spec.style.go and bool(child.values))
-            doubtful = [item for item in overrides if not _is_exact(*item)]
-            base = [(key, _merged(key, row, exact, doubtful)) for key, row in base]
+            uncertain = [item for item in overrides if not _is_exact(*item)]
+            base = [(key, _merged(key, row, exact, uncertain)) for key, row in base]
         return [row for _, row in base]
 
     def _keyed(self, merge: Merge, rows: list[Row]) -> list[tuple["_Key", Row]]:
@@ -289,14 +289,14 @@ def _is_exact(key: _Key, row: Row) -> bool:
     return not row.conditions and _is_known(key)
 
 
-def _merged(key: _Key, row: Row, exact: Mapping[_Key, Row], doubtful: list[tuple[_Key, Row]]) -> Row:
+def _merged(key: _Key, row: Row, exact: Mapping[_Key, Row], uncertain: list[tuple[_Key, Row]]) -> Row:
     if not _is_known(key):
-        doubtful = [*doubtful, *exact.items()]
+        uncertain = [*uncertain, *exact.items()]
     elif override := exact.get(key):
         row = _joined(override, row, overrides=True)
     possible = [
         other
-        for other_key, other in doubtful
+        for other_key, other in uncertain
         if all(a == b or not is_known(f"{a}{b}") for a, b in zip(key, other_key, strict=True))
     ]
     if not possible:

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from sync.bundles.core.documents import Allowance, File, read_documents
 from sync.bundles.core.manifests import check_objects
 from sync.common.core.errors import Refused
+from sync.fleet.core.topology import ClusterName
 from sync.kube.core.steps import Obj
 
 KEY = "yaml"
@@ -18,7 +19,7 @@ _PATTERN = re.compile(r"[A-Za-z][-A-Za-z0-9]{0,62}/[-A-Za-z0-9_.:*?!\[\]]{1,253}
 def secret_of(source: str, cluster: str) -> tuple[str, str]:
     """The namespace and name of the Secret for a cluster, which is given as ID.LOCATION.PROJECT."""
     namespace, _, name = source.partition("/")
-    for placeholder, value in zip(("{cluster}", "{location}", "{project}"), cluster.split("."), strict=True):
+    for placeholder, value in zip(("{cluster}", "{location}", "{project}"), ClusterName.parse(cluster), strict=True):
         name = name.replace(placeholder, value)
     return namespace, name
 

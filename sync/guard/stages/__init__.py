@@ -1,0 +1,1 @@
+"""The stages of a pass: read, decide, confirm, plan, apply, commit."""

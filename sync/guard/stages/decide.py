@@ -1,0 +1,95 @@
+"""Decide: which of the poll's changes go at once, which are removals, and which of those are held."""
+
+import time
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+from django.conf import settings as django_settings
+from django.utils.module_loading import import_string
+
+from sync.argo import cache
+from sync.argo.core.appsets.index import ArgoIndex
+from sync.argo.core.hub import HubSecrets
+from sync.argo.core.objects import CostGap
+from sync.common.core.modes import Mode
+from sync.common.models import Installation
+from sync.guard.core import holds
+from sync.guard.core.changes import is_written, view_of
+from sync.guard.core.costs import Dependent, Estimator
+from sync.guard.core.proposal import Proposal, Triage, is_news, propose, triage
+from sync.guard.core.removals import Policy, Removal, RemovalKey, may_go
+from sync.guard.models import current_controls
+from sync.guard.stages.read import Inputs, Options
+from sync.guard.state import ArgoReading
+
+# Removals that only wait are judged anew as often as takes this share of the time.
+_REREADING_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Decision:
+    policy: Policy
+    proposal: Proposal
+    triage: Triage
+    # The triage's removals, with their holds.
+    removals: dict[RemovalKey, Removal]
+    # The earlier removals that count against the limit.
+    recent: list[holds.Tally]
+    reading: ArgoReading
+    # Set when all of Argo CD's objects were read.
+    argo: cache.ArgoObjects | None
+
+
+def decide(inputs: Inputs, options: Options) -> Decision:
+    state, poll, hub, now = inputs.state, inputs.poll, inputs.hub, inputs.now
+    policy = Policy(timedelta(seconds=options.settings.prune_grace_seconds), options.settings.prune_limit_percent)
+    proposal = propose(inputs.known, inputs.grown, poll, hub, inputs.out_of_step, state.removals, state.statuses)
+    due = options.forced or not state.reading.argo_due_at or state.reading.argo_due_at <= now
+    if proposal.updates and not due and Installation.get().effective_mode is Mode.OBSERVE:
+        # Repairs are never written in this mode, so every pass would meet them as new and read Argo CD.
+        proposal = proposal.without_new_repairs(state.removals)
+
+    reading, argo, estimator, started = state.reading, None, None, time.monotonic()
+    if _must_read_argo(inputs, proposal, policy, due=due):
+        options.report("Working out the effect on Argo CD")
+        found, estimator = _read_argo(proposal, hub, state.project)
+        argo = found if found.applications is not None else None
+    triaged = triage(proposal, poll, state.removals, estimator, now)
+    if estimator:
+        pause = 0 if found.gap is CostGap.FAILED else (time.monotonic() - started) / _REREADING_SHARE
+        reading = ArgoReading(found.read_at, list(found.namespaces), found.error, now + timedelta(seconds=pause))
+    # A pass that was cut off after its writes has not counted them, and the holds on the rest depend on that count.
+    ended = (item for key, item in state.removals.items() if key not in triaged.removals)
+    recent = state.recent_removals + holds.tally((item for item in ended if is_written(item.change, hub)), now)
+    removals = holds.judge(inputs.known, triaged.removals, recent, policy, now)
+    return Decision(policy, proposal, triaged, removals, recent, reading, argo)
+
+
+def _must_read_argo(inputs: Inputs, proposal: Proposal, policy: Policy, *, due: bool) -> bool:
+    state, poll, now = inputs.state, inputs.poll, inputs.now
+    if is_news(proposal, poll, state.removals, now):
+        return True
+    if not state.removals:
+        return False
+    if due:
+        return True
+    controls = current_controls()
+    waiting = triage(proposal, poll, state.removals, None, now).removals
+    judged = holds.judge(proposal.known, waiting, state.recent_removals, policy, now)
+    return any(may_go(removal, controls, policy, now) for removal in judged.values())
+
+
+def _read_argo(proposal: Proposal, hub: HubSecrets, project: str) -> tuple[cache.ArgoObjects, Estimator]:
+    found = cache.read_sets()
+    dependents: list[Dependent] = [each for path in django_settings.FLEET_DEPENDENTS for each in import_string(path)()]
+    view, unseen = view_of(project, proposal.known, hub), frozenset(item.name for item in found.unseen)
+    estimator = Estimator(view, proposal.arrivals(), _index(found), found.gap, dependents, unseen)
+    # Applications can be many, and most changes make no set drop one.
+    cost = estimator.cost([*proposal.updates, *proposal.first_answers(())])
+    if proposal.removals or cost.sets or cost.bundles or cost.gap:
+        found = cache.with_applications(found)
+    return found, replace(estimator, argo=_index(found), gap=found.gap)
+
+
+def _index(found: cache.ArgoObjects) -> ArgoIndex | None:
+    return None if found.sets is None else ArgoIndex([*found.sets, *found.unseen], found.applications)
