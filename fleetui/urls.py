@@ -58,20 +58,19 @@ PAGES = [
     fleetui.tenancy.views.scopes,
     fleetui.tenancy.views.search,
 ]
-# Each name begins its operations' IDs, which generated clients depend on.
-ROUTERS = {
-    "access": fleetui.access.api.report.router,
-    "bundles": fleetui.bundles.api.bundles.router,
-    "certificates": fleetui.bundles.api.certificates.router,
-    "details": fleetui.tenancy.api.details.router,
-    "grants": fleetui.access.api.grants.router,
-    "meta": fleetui.common.api.meta.router,
-    "prune": fleetui.guard.api.prune.router,
-    "runs": fleetui.fleet.api.router,
-    "status": fleetui.guard.api.status.router,
-    "tenancy_map": fleetui.tenancy.api.tenancy_map.router,
-    "topology": fleetui.tenancy.api.topology.router,
-}
+ROUTERS = [
+    fleetui.access.api.report.router,
+    fleetui.bundles.api.bundles.router,
+    fleetui.bundles.api.certificates.router,
+    fleetui.tenancy.api.details.router,
+    fleetui.access.api.grants.router,
+    fleetui.common.api.meta.router,
+    fleetui.guard.api.prune.router,
+    fleetui.fleet.api.router,
+    fleetui.guard.api.status.router,
+    fleetui.tenancy.api.tenancy_map.router,
+    fleetui.tenancy.api.topology.router,
+]
 
 urlpatterns: list[URLPattern | URLResolver] = [
     *(path("", include(module)) for module in PAGES),

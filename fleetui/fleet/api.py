@@ -4,16 +4,17 @@ from datetime import datetime
 from typing import Any
 
 from django.http import HttpRequest
-from ninja import Field, Router
+from ninja import Field
 
 from fleetui.common.api.base import Id, Output, Page, word
 from fleetui.common.api.filters import filtered
+from fleetui.common.api.router import ApiRouter
 from sync.accounts import queries as audit
 from sync.fleet.models import history
 from sync.fleet.queries import runs
 from sync.kube.core.steps import Outcome
 
-router = Router(tags=["runs"])
+router = ApiRouter("runs", tag="runs")
 
 
 class Run(Output):

@@ -13,6 +13,7 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.db import OperationalError
 
 from sync.common.core.errors import FleetuiError, Refused
+from sync.common.core.shapes import as_data
 from sync.common.core.wording import printable, stamp
 from sync.database import ensure_migrated
 
@@ -41,7 +42,10 @@ class Command(BaseCommand):
             raise FleetuiError(f"The database is not available: {cause}. Check DATABASE_URL.") from error
 
     def emit(self, data: object, text: str) -> None:
-        self.stdout.write(json.dumps(data, cls=DjangoJSONEncoder, indent=2) if self.as_json else printable(text))
+        """`data` may hold the queries' own types, which are written as the API writes them."""
+        self.stdout.write(
+            json.dumps(as_data(data), cls=DjangoJSONEncoder, indent=2) if self.as_json else printable(text)
+        )
 
     def confirm(self, warning: Refused, *, may_ask: bool = True) -> None:
         """Return only if the person at the terminal says yes."""

@@ -10,7 +10,6 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver, resolve
 
 from fleetui.common import any_host, roles
-from fleetui.common.api import root
 from fleetui.common.middleware.headers import CONTENT_SECURITY_POLICY
 from fleetui.common.roles import Role
 from fleetui.urls import ROUTERS
@@ -58,11 +57,11 @@ def _example(template):
 def routes():
     table = {_example(template): view for template, view in _patterns(get_resolver())}
     del table["/^api/"]  # answers 404 to everyone
-    routers = ROUTERS.values()
     operations = [
         Route(method, _example(f"/api/v1/{operation.path.lstrip('/')}"), operation.view_func)
-        for router in routers
-        for operation in root.operations(router)
+        for router in ROUTERS
+        for view in router.path_operations.values()
+        for operation in view.operations
         for method in operation.methods
     ]
     pages = table.keys() - {route.url for route in operations}

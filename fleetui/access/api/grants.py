@@ -5,9 +5,10 @@ from typing import Any
 
 from django.http import HttpRequest
 from django.utils import timezone
-from ninja import Field, Query, Router
+from ninja import Field, Query
 
 from fleetui.common.api.base import NO_REASON, Input, Message, Output, Page, Paging, Reason, page, word
+from fleetui.common.api.router import ApiRouter
 from fleetui.common.roles import Role, actor, require
 from sync.access.actions import file, grants
 from sync.access.core.file import read_grants
@@ -19,7 +20,7 @@ from sync.bundles.core.schedule import DeliveryState
 from sync.common.listing import parse_filter
 from sync.kube.core.steps import Outcome
 
-router = Router(tags=["access"])
+router = ApiRouter("grants", tag="access")
 
 
 class GrantMatch(Reason):

@@ -1,22 +1,24 @@
 """Who has, or had, access."""
 
+from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
 from django.http import HttpRequest, HttpResponseBase
-from ninja import Field, Query, Router, Schema
+from ninja import Field, Query, Schema
 
-from fleetui.common.api.base import Output, Page, Paging, page, word
+from fleetui.common.api.base import Paging, page
+from fleetui.common.api.router import ApiRouter
+from fleetui.common.api.schemas import page_of, schema_of
 from fleetui.common.pages import csv_response
-from sync.access.core.terms import SubjectKind
 from sync.access.queries import report, rows, team
 from sync.access.queries.question import AccessFilter
 from sync.common.listing import parse_filter
 
-router = Router(tags=["access"])
+router = ApiRouter("access", tag="access")
 
 
-class AccessQuestion(Schema):
+class AccessParameters(Schema):
     cluster: str = Field("", description="Its ID or full name; also one that was deleted")
     scope: str = ""
     subject: str = Field("", description="A user, a group, or a service account as NAMESPACE/NAME")
@@ -30,7 +32,7 @@ class AccessQuestion(Schema):
         return report.report(parse_filter(AccessFilter, vars(self), Paging.model_fields))
 
 
-class PagedAccessQuestion(AccessQuestion, Paging):
+class PagedAccessParameters(AccessParameters, Paging):
     pass
 
 
@@ -40,63 +42,38 @@ class TeamListing(Paging):
     project: str = ""
 
 
-class AccessRow(Output):
-    subject: str
-    subject_kind: str = word(SubjectKind)
-    role: str
-    namespace: str
-    cluster: str
-    cluster_uid: str = Field(description="Tells a recreated cluster from the one before; for grants only")
-    since: datetime
-    until: datetime | None
-    state: str = word(rows.STATES)
-    source: str = word([rows.GRANT, rows.TEAM])
-    scope: str
-    id: str = Field(description="The grant's, or that of Google's role binding")
-    granted_by: str
-    granted_at: datetime | None
-    reason: str
-    expires_at: datetime | None
-    note: str
-
-
-class AccessReport(Page[AccessRow]):
+@dataclass(frozen=True)
+class AccessReport:
     since: datetime
     until: datetime
     time_zone: str
     data_since: datetime
-    gaps: list[str] = Field(description="Where this answer is blind")
-    cannot_see: list[str] = Field(description="What no answer covers")
+    gaps: Annotated[list[str], "Where this answer is blind"]
+    cannot_see: Annotated[list[str], "What no answer covers"]
 
 
-class TeamRole(Output):
-    project: str
-    scope: str
-    id: str
-    subject_kind: str
-    subject: str
-    role: str
-    namespaces: list[str]
-    since: datetime
+@dataclass(frozen=True)
+class TeamRoles:
+    gaps: Annotated[list[str], "The scopes that could not be read"]
 
 
-class TeamRoles(Page[TeamRole]):
-    gaps: list[str] = Field(description="The scopes that could not be read")
+_REPORT = schema_of(AccessReport, page_of(rows.Access))
+_TEAM_ROLES = schema_of(TeamRoles, page_of(team.TeamRole))
 
 
-@router.get("/access", response=AccessReport, summary="Report who has or had access, for a cluster, scope or subject")
-def get_access(request: HttpRequest, query: Query[PagedAccessQuestion]) -> Any:
+@router.get("/access", response=_REPORT, summary="Report who has or had access, for a cluster, scope or subject")
+def get_access(request: HttpRequest, query: Query[PagedAccessParameters]) -> Any:
     """A time before history begins is refused with "no data", and is never an empty list."""
     found = query.answer()
     return found.facts() | page(request, query, found.rows)
 
 
 @router.get("/access.csv", summary="The same report, whole, as CSV")
-def get_access_csv(request: HttpRequest, query: Query[AccessQuestion]) -> HttpResponseBase:
+def get_access_csv(request: HttpRequest, query: Query[AccessParameters]) -> HttpResponseBase:
     return csv_response("access", report.COLUMNS, query.answer().table())
 
 
-@router.get("/access/team", response=TeamRoles, summary="List Google's own team access, as last read")
+@router.get("/access/team", response=_TEAM_ROLES, summary="List Google's own team access, as last read")
 def list_team_access(request: HttpRequest, query: Query[TeamListing]) -> Any:
     wanted = parse_filter(team.TeamFilter, vars(query), Paging.model_fields)
     gaps = report.describe(team.blind_now(wanted.scope, wanted.project))

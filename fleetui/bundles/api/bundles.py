@@ -1,25 +1,28 @@
 """Bundles: submitting, previewing and steering them."""
 
-from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
 from django.http import HttpRequest
-from ninja import Field, Query, Router
+from ninja import Field, Query
 
 from fleetui.common.api.base import NO_REASON, Id, Input, Message, Output, Page, Paging, Reason, page, word
 from fleetui.common.api.filters import filtered
+from fleetui.common.api.router import ApiRouter
+from fleetui.common.api.schemas import page_of, schema_of
 from fleetui.common.roles import Role, actor, require
 from sync.bundles.actions import control, submit
 from sync.bundles.actions.contents import content_of
 from sync.bundles.core.content import Content, Target
 from sync.bundles.core.documents import File
 from sync.bundles.queries import detail, preview, status
-from sync.kube.core.steps import Outcome
 
-router = Router(tags=["bundles"])
+router = ApiRouter("bundles", tag="bundles")
 
 _CONFIRM = "Go ahead even if most of the bundle is removed"
+_STATUS = schema_of(status.BundleStatus)
+_DIFF = schema_of(preview.Diff)
+_SUBMITTED = schema_of(submit.Submitted)
 
 
 class BundleManifests(Input):
@@ -64,46 +67,6 @@ class BundleAbandonment(Reason):
     clusters: list[str] = Field(max_length=500)
 
 
-class BundleSummary(Output):
-    name: str
-    target: str
-    revision: int
-    objects: int
-    status: str = word(status.STATUSES)
-    clusters: int
-    applied: int = Field(description="Clusters that hold the current revision")
-    ready: int
-    leaving: int
-    counts: dict[str, int] = Field(description="Clusters by phase")
-    paused_by: str
-    updated_at: datetime
-    updated_by: str
-
-
-class BundleCause(Output):
-    state: str
-    reason: str
-    count: int
-    since: datetime
-    clusters: list[str] = Field(description="The first few")
-
-
-class BundleHeldObject(Output):
-    object: str
-    reason: str
-    clusters: list[str]
-
-
-class BundleHeld(Output):
-    plan: str = Field(description="Empty when no removal waits for approval")
-    objects: list[BundleHeldObject]
-
-
-class BundleStatus(BundleSummary):
-    causes: list[BundleCause]
-    held: BundleHeld
-
-
 class BundleCluster(Output):
     cluster: str
     phase: str = word(status.PHASES)
@@ -134,45 +97,15 @@ class BundleRevision(Output):
     reason: str
 
 
-class BundleEntry(Output):
-    object: str
-    outcome: str = word(Outcome)
-    reason: str
-    diff: str = Field(description="A unified diff, with secret values masked")
-    unvalidated: bool
-
-
-class BundleGroup(Output):
-    clusters: list[str]
-    counts: dict[str, int]
-    entries: list[BundleEntry]
-
-
-class BundleDiff(Output):
-    bundle: str
-    groups: list[BundleGroup]
-    id: int | None
-    done: bool
-    pending: int
-    skipped: int = Field(description="Clusters that the dry run leaves out")
-
-
-class BundleSubmitted(Output):
-    name: str
-    revision: int
-    new_revision: bool
-
-
-@router.get("/bundles", response=Page[BundleSummary], summary="List bundles")
+@router.get("/bundles", response=page_of(status.Summary), summary="List bundles")
 @filtered(status=status.STATUSES)
 def list_bundles(request: HttpRequest, wanted: detail.BundleFilter) -> Any:
     return detail.bundles(wanted)
 
 
-@router.get("/bundles/{name}", response=BundleStatus, summary="Show a rollout, with failures grouped by cause")
+@router.get("/bundles/{name}", response=_STATUS, summary="Show a rollout, with failures grouped by cause")
 def get_bundle(request: HttpRequest, name: str) -> Any:
-    bundle = status.find(name)
-    return asdict(status.summaries([bundle])[0]) | {"causes": status.causes(bundle), "held": status.held(bundle)}
+    return status.bundle_status(name)
 
 
 @router.get("/bundles/{name}/clusters", response=Page[BundleCluster], summary="List a bundle's clusters")
@@ -192,13 +125,13 @@ def list_bundle_revisions(request: HttpRequest, name: str, query: Query[Paging])
     return page(request, query, detail.revisions(status.find(name)))
 
 
-@router.post("/bundles/{name}/apply", response=BundleSubmitted, summary="Store a revision, and roll it out")
+@router.post("/bundles/{name}/apply", response=_SUBMITTED, summary="Store a revision, and roll it out")
 @require(Role.DEPLOYER)
 def apply_bundle(request: HttpRequest, name: str, body: BundleSubmission) -> Any:
     return submit.apply(name, *body.parsed(name), actor(request), body.reason, confirmed=body.confirm)
 
 
-@router.post("/bundles/{name}/diff", response=BundleDiff, summary="Show what an apply would change")
+@router.post("/bundles/{name}/diff", response=_DIFF, summary="Show what an apply would change")
 @require(Role.DEPLOYER)
 def diff_bundle(request: HttpRequest, name: str, body: BundleDiffRequest) -> Any:
     if body.server:
@@ -206,33 +139,33 @@ def diff_bundle(request: HttpRequest, name: str, body: BundleDiffRequest) -> Any
     return preview.client_side(name, *body.parsed(name))
 
 
-@router.get("/bundle-previews/{number}", response=BundleDiff, summary="Follow a server dry run")
+@router.get("/bundle-previews/{number}", response=_DIFF, summary="Follow a server dry run")
 @require(Role.DEPLOYER)
 def get_bundle_preview(request: HttpRequest, number: Id) -> Any:
     return preview.server_side(number)
 
 
-@router.post("/bundles/{name}/rollback", response=BundleSubmitted, summary="Roll out an earlier revision again")
+@router.post("/bundles/{name}/rollback", response=_SUBMITTED, summary="Roll out an earlier revision again")
 @require(Role.DEPLOYER)
 def roll_back_bundle(request: HttpRequest, name: str, body: BundleRollback) -> Any:
     return submit.rollback(name, body.revision, actor(request), body.reason, confirmed=body.confirm)
 
 
-@router.post("/bundles/{name}/sync", response=BundleStatus, summary="Check for drift now")
+@router.post("/bundles/{name}/sync", response=_STATUS, summary="Check for drift now")
 @require(Role.DEPLOYER)
 def sync_bundle(request: HttpRequest, name: str, body: Reason = NO_REASON) -> Any:
     control.sync(name, actor(request), body.reason)
     return get_bundle(request, name)
 
 
-@router.post("/bundles/{name}/pause", response=BundleStatus, summary="Pause the rollout")
+@router.post("/bundles/{name}/pause", response=_STATUS, summary="Pause the rollout")
 @require(Role.DEPLOYER)
 def pause_bundle(request: HttpRequest, name: str, body: Reason = NO_REASON) -> Any:
     control.pause(name, actor(request), body.reason)
     return get_bundle(request, name)
 
 
-@router.post("/bundles/{name}/resume", response=BundleStatus, summary="Resume a paused or stopped rollout")
+@router.post("/bundles/{name}/resume", response=_STATUS, summary="Resume a paused or stopped rollout")
 @require(Role.DEPLOYER)
 def resume_bundle(request: HttpRequest, name: str, body: Reason = NO_REASON) -> Any:
     control.resume(name, actor(request), body.reason)

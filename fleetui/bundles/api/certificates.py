@@ -4,20 +4,21 @@ from datetime import datetime
 from typing import Any
 
 from django.http import HttpRequest
-from ninja import Field, Router
+from ninja import Field
 
 from fleetui.common.api.base import Output, Page, Reason, word
 from fleetui.common.api.filters import filtered
+from fleetui.common.api.router import ApiRouter
+from fleetui.common.api.schemas import schema_of
 from fleetui.common.roles import Role, actor, require
 from sync.bundles.agents import queries as agents
-from sync.bundles.agents.models import Restart
 from sync.bundles.certificates import queries as certificates
-from sync.bundles.certificates.actions import rotate
+from sync.bundles.certificates.actions import Rotations, rotate
 from sync.bundles.certificates.models import Authority
 from sync.bundles.queries import status
 from sync.common.core.errors import NotFound
 
-router = Router(tags=["certificates and agents"])
+router = ApiRouter("certificates", tag="certificates and agents")
 
 
 class HeldCertificate(Output):
@@ -32,41 +33,10 @@ class HeldCertificate(Output):
     ca_phase: str = word(Authority.Phase.values)
 
 
-class ClusterAuthority(Output):
-    cluster: str
-    phase: str = word(Authority.Phase.values)
-    since: datetime
-    expires_at: datetime
-    waiting_for: str = Field(description="What holds up a rotation")
-    next_step_at: datetime | None
-    trusted: str = Field(description="The CA certificates, as PEM")
-
-
 class RotationRequest(Reason):
     clusters: list[str] = Field([], max_length=500, description="By ID or full name")
     bundle: str = Field("", description="Or each cluster of this bundle")
     all: bool = Field(False, description="Or every cluster")
-
-
-class RotationsStarted(Output):
-    started: list[str]
-    under_way: list[str]
-
-
-class AgentRestart(Output):
-    cluster: str
-    object: str
-    phase: str = word(Restart.Phase.values)
-    replicas: int = Field(description="The count that it goes back to")
-    since: datetime
-    reason: str
-
-
-class BundleAgents(Output):
-    from_secret: str
-    only: list[str]
-    sentinel: str
-    restarts: list[AgentRestart] = Field(description="The first 50 that are under way or have failed")
 
 
 @router.get("/certificates", response=Page[HeldCertificate], summary="List certificates, the soonest to expire first")
@@ -75,19 +45,25 @@ def list_certificates(request: HttpRequest, wanted: certificates.CertificateFilt
     return certificates.certificates(wanted)
 
 
-@router.get("/certificates/authorities/{cluster}", response=ClusterAuthority, summary="Show a cluster's CA")
+@router.get(
+    "/certificates/authorities/{cluster}",
+    response=schema_of(certificates.AuthorityStatus),
+    summary="Show a cluster's CA",
+)
 def get_authority(request: HttpRequest, cluster: str) -> Any:
     if found := certificates.authority_of(cluster):
         return found
     raise NotFound(f"No cluster with the full name {cluster[:200]!r} has a CA in use.")
 
 
-@router.post("/certificates/rotate", response=RotationsStarted, summary="Start the rotation of clusters' CAs")
+@router.post("/certificates/rotate", response=schema_of(Rotations), summary="Start the rotation of clusters' CAs")
 @require(Role.DEPLOYER)
 def rotate_authorities(request: HttpRequest, body: RotationRequest) -> Any:
     return rotate(actor(request), body.reason, clusters=body.clusters, bundle=body.bundle, everywhere=body.all)
 
 
-@router.get("/bundles/{name}/agents", response=BundleAgents, summary="Show a bundle's source and its restarts")
+@router.get(
+    "/bundles/{name}/agents", response=schema_of(agents.Agents), summary="Show a bundle's source and its restarts"
+)
 def get_bundle_agents(request: HttpRequest, name: str) -> Any:
     return agents.agents_of(status.find(name))

@@ -38,9 +38,9 @@ class Output(BaseModel):
     model_config = ConfigDict(from_attributes=True)
 
 
-def word(choices: Iterable[str]) -> Any:
-    """A field's choices, inline. An enum as its type is listed under its bare name, which another may share."""
-    return Field(json_schema_extra={"enum": [*map(str, choices)]})
+def word(choices: Iterable[str], description: str | None = None) -> Any:
+    """A field's choices, inline. An enum would be listed under its class's name, which two enums may share."""
+    return Field(description=description, json_schema_extra={"enum": [*map(str, choices)]})
 
 
 class Message(Output):

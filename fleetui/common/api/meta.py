@@ -1,25 +1,30 @@
 """The API about itself."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from django.http import HttpRequest
-from ninja import Router, Schema
 
 from fleetui.common.api.root import api
+from fleetui.common.api.router import ApiRouter
+from fleetui.common.api.schemas import schema_of
 from fleetui.common.roles import Role, caller
+from sync.common.core.shapes import api_name
 
-router = Router(tags=["meta"])
+router = ApiRouter("meta", tag="meta")
 
 
-class Caller(Schema):
+@api_name("Caller")
+@dataclass(frozen=True)
+class Identity:
     name: str
     roles: list[Role]
 
 
-@router.get("/me", response=Caller, summary="Who is calling, and with which roles")
+@router.get("/me", response=schema_of(Identity), summary="Who is calling, and with which roles")
 def me(request: HttpRequest) -> Any:
     who = caller(request)
-    return {"name": who.name, "roles": sorted(who.roles)}
+    return Identity(who.name, sorted(who.roles))
 
 
 @router.get("/openapi.json", url_name="openapi", include_in_schema=False)

@@ -1,6 +1,6 @@
 """Joins the features' routers into one API."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import Any
 
@@ -9,12 +9,12 @@ from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, URLResolver, path, re_path
 from django.views.decorators.csrf import csrf_exempt
-from ninja import NinjaAPI, Router
+from ninja import NinjaAPI
 from ninja.parser import Parser
 from ninja.renderers import JSONRenderer
 
 from fleetui.common.api import errors
-from fleetui.common.api.auth import guard
+from fleetui.common.api.router import ApiRouter
 
 
 class _Parser(Parser):
@@ -47,21 +47,14 @@ api = NinjaAPI(
 errors.install(api)
 
 
-def urlpatterns(routers: Mapping[str, Router]) -> list[URLPattern | URLResolver]:
-    for name, router in routers.items():
-        for operation in operations(router):
-            operation.operation_id = f"{name}_{operation.view_func.__name__}"
-            guard(operation)
+def urlpatterns(routers: Iterable[ApiRouter]) -> list[URLPattern | URLResolver]:
+    for router in routers:
         api.add_router("", router)
     patterns, app, namespace = api.urls
     routes = [pattern for pattern in patterns if isinstance(pattern, URLPattern) and pattern.name != "api-root"]
     for route in routes:
         route.callback = _self_guarded(route.callback)
     return [path("api/v1/", (routes, app, namespace)), re_path(r"^api/", _self_guarded(_unknown))]
-
-
-def operations(router: Router) -> Iterator[Any]:
-    return (operation for view in router.path_operations.values() for operation in view.operations)
 
 
 def _self_guarded(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:

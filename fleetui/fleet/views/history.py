@@ -34,7 +34,7 @@ def history_page(request: HttpRequest) -> HttpResponseBase:
         rows = difference(wanted)
         if wants_csv(request):
             return csv_response("difference", Difference._fields, rows)
-        counts = Counter((row.kind, row.outcome) for row in rows)
+        counts = Counter((row.kind, str(row.outcome)) for row in rows)
         return {
             "since": parse_moment("since", wanted.since),
             "until": parse_moment("until", wanted.until),

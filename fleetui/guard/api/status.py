@@ -1,49 +1,24 @@
-"""How things stand, and asking for a pass."""
+"""Status, problems, and forcing a sync."""
 
 from datetime import datetime
 from typing import Any
 
 from django.http import HttpRequest
-from ninja import Field, Query, Router
+from ninja import Field, Query
 
 from fleetui.common.api.base import Output, Page, Paging, Reason, page, word
 from fleetui.common.api.filters import filtered
+from fleetui.common.api.router import ApiRouter
+from fleetui.common.api.schemas import schema_of
 from fleetui.common.roles import Role, actor, require
 from fleetui.fleet.api import Run
-from sync.common.core.modes import Mode
 from sync.fleet.models import fleet
-from sync.fleet.queries.activity import activity
+from sync.fleet.queries.activity import Activity, activity
 from sync.guard.actions.passes import force_sync
 from sync.guard.queries.attention import ProblemFilter, find_problems, refused_questions
-from sync.guard.queries.status import Health, status
+from sync.guard.queries.status import Status, status
 
-router = Router(tags=["status"])
-
-
-class FleetStatus(Output):
-    project: str
-    health: Health
-    error: str
-    polled_at: datetime | None = Field(description="The last complete poll")
-    poll_age_seconds: float | None
-    attempted_at: datetime | None
-    clusters: int
-    scopes: int
-    bindings: int
-    stale_locations: dict[str, datetime] = Field(description="Each unreachable location, and since when")
-    unverified: int
-    removals: int
-    held: int
-    problems: dict[str, int]
-
-
-class Status(Output):
-    mode: Mode
-    configured_mode: Mode
-    frozen_at: datetime | None
-    frozen_by: str
-    frozen_reason: str
-    fleets: list[FleetStatus]
+router = ApiRouter("status", tag="status")
 
 
 class Problem(Output):
@@ -62,17 +37,6 @@ class RefusedQuestion(Output):
     changed_at: datetime
 
 
-class Step(Output):
-    start: datetime
-    clusters: int | None = Field(description="Published at its end; null before history begins")
-    runs: dict[str, int] = Field(description="By status")
-
-
-class Activity(Output):
-    unit: str
-    steps: list[Step]
-
-
 class Sync(Reason):
     project: str | None = Field(None, min_length=1, description="A fleet's project number; all when left out")
 
@@ -84,7 +48,7 @@ class Queued(Output):
 _EVERY_FLEET = Sync(reason="", project=None)
 
 
-@router.get("/status", response=Status, summary="Show the mode, the freeze, and each fleet's health")
+@router.get("/status", response=schema_of(Status), summary="Show the mode, the freeze, and each fleet's health")
 def get_status(request: HttpRequest) -> Any:
     return status()
 
@@ -102,7 +66,7 @@ def list_refused_questions(request: HttpRequest, paging: Query[Paging]) -> Any:
     return page(request, paging, refused_questions())
 
 
-@router.get("/activity", response=Activity, summary="Show fleet size and runs over time")
+@router.get("/activity", response=schema_of(Activity), summary="Show fleet size and runs over time")
 def get_activity(request: HttpRequest) -> Any:
     return activity()
 

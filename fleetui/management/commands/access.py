@@ -38,6 +38,6 @@ class Command(base.Command):
         if output == "csv":
             self.stdout.write("".join(csv_lines([COLUMNS, *found.table()])), ending="")
         elif self.as_json:
-            self.emit(found.facts() | {"access": [row._asdict() for row in found.rows]}, "")
+            self.emit(found.facts() | {"access": found.rows}, "")
         else:
             self.emit(None, text.report(found))

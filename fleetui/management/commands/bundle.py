@@ -1,6 +1,5 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
-from dataclasses import asdict
 from typing import Any
 
 from django.utils import timezone
@@ -12,6 +11,7 @@ from sync.bundles.actions import control, submit
 from sync.bundles.core.content import Target
 from sync.bundles.queries import detail, preview, status
 from sync.common.core.errors import FleetuiError, NeedsConfirmation
+from sync.common.core.shapes import as_data
 from sync.common.core.wording import some
 from sync.fleet.core.cluster_names import one_each
 
@@ -45,13 +45,13 @@ class Command(base.Command):
             result = dry_run_result(submit.request_dry_run(args.name, content, target, base.actor(), only))
         else:
             result = preview.client_side(args.name, content, target, only)
-        self.emit(asdict(result), text.diff(result))
+        self.emit(result, text.diff(result))
         if result.pending or any("failed" in group.counts for group in result.groups):
             raise FleetuiError("The dry run failed on some clusters.")
 
     def _list(self, args: Namespace) -> None:
         summaries = status.summaries(list(status.visible()))
-        self.emit([asdict(summary) for summary in summaries], text.listing(summaries))
+        self.emit(summaries, text.listing(summaries))
 
     def _status(self, args: Namespace) -> None:
         if args.name:
@@ -130,7 +130,7 @@ class Command(base.Command):
         if not (bundle := status.existing(name)):
             return self.emit({"name": name, "status": "deleted", **facts}, f"{headline} {name} is deleted.".strip())
         summary, causes, held = status.summaries([bundle])[0], status.causes(bundle), status.held(bundle)
-        data = asdict(summary) | {"causes": list(map(asdict, causes)), "held": asdict(held)} | facts
+        data = as_data(summary) | {"causes": causes, "held": held} | facts
         return self.emit(data, f"{headline}\n{text.report(summary, causes, held)}".strip())
 
     def _require_success(self, args: Namespace) -> None:

@@ -1,5 +1,4 @@
 from argparse import ArgumentParser
-from dataclasses import asdict
 from typing import Any
 
 from fleetui.management import base
@@ -29,7 +28,7 @@ class Command(base.Command):
         done = rotate(
             base.actor(), options["reason"], clusters=options["cluster"], bundle=bundle, everywhere=options["all"]
         )
-        return self.emit(asdict(done), str(done))
+        return self.emit(done, str(done))
 
     def _list(self, bundle: str, state: str) -> None:
         rows = list(certificates.certificates(certificates.CertificateFilter(bundle=bundle, state=state)))

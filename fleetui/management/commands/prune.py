@@ -1,6 +1,5 @@
 from argparse import ArgumentParser
 from collections.abc import Iterator
-from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
@@ -9,6 +8,7 @@ from django.utils.timesince import timesince
 
 from fleetui.management import base
 from sync.common.core.errors import Refused
+from sync.common.core.shapes import as_data
 from sync.common.core.wording import counted, stamp
 from sync.guard.actions import approvals
 from sync.guard.core.wording import after_approval
@@ -42,22 +42,10 @@ class Command(base.Command):
         elif only:
             raise Refused("--only goes with --approve or --withdraw.")
         elif self.as_json:
-            self.emit(_as_data(preview()), "")
+            stuck = list(terminating().values("name", "application_set", "cluster", "terminating_since"))
+            self.emit(as_data(preview()) | {"terminating": stuck}, "")
         else:
             self.emit(None, "\n".join([*_describe(preview()), *_describe_terminating()]))
-
-
-def _as_data(plan: PrunePreview) -> dict[str, Any]:
-    removals = [
-        {name: value for name, value in vars(item).items() if name not in ("removal", "endings")}
-        | {"summary": item.summary, "access": [vars(ended) for ended in item.access]}
-        | {"access_caveat": item.access_caveat}
-        | ({"applications": [loss._asdict() for loss in item.applications]} if item.applications else {})
-        for item in plan.removals
-    ]
-    damage = {name: (value := getattr(plan, name)) and asdict(value) for name in ("damage", "held_damage")}
-    stuck = list(terminating().values("name", "application_set", "cluster", "terminating_since"))
-    return vars(plan) | damage | {"removals": removals, "terminating": stuck}
 
 
 def _describe(plan: PrunePreview) -> Iterator[str]:

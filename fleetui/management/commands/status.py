@@ -1,5 +1,4 @@
 from argparse import ArgumentParser
-from dataclasses import asdict
 from typing import Any
 
 from fleetui.management import base
@@ -19,7 +18,7 @@ class Command(base.Command):
         now = status()
         if not now.fleets:
             config.current().require_projects()
-        self.emit(asdict(now), _describe(now))
+        self.emit(now, _describe(now))
         if errors := [f"Fleet {fleet.project}: {fleet.error}" for fleet in now.fleets if fleet.error]:
             raise FleetuiError(" ".join(errors))
 

@@ -11,7 +11,7 @@ from sync.common.listing import DetailFilter
 from sync.fleet.queries.runs import recent_changes
 from sync.fleet.queries.tenancy import tenancy
 from sync.tenancy.queries.cluster_detail import ClusterDetail, Picks, cluster_detail, picks
-from sync.tenancy.queries.clusters import ClusterFilter, ClusterRow, find_clusters
+from sync.tenancy.queries.clusters import COLUMNS, ClusterFilter, find_clusters
 from sync.tenancy.queries.statuses import CLUSTER_STATUSES
 
 
@@ -20,9 +20,9 @@ def cluster_list(request: HttpRequest) -> HttpResponseBase:
     def load() -> Context | HttpResponseBase:
         found = find_clusters(filter_of(request, ClusterFilter, export=True))
         if wants_csv(request):
-            return csv_response("clusters", ClusterRow._fields, found.rows())
+            return csv_response("clusters", COLUMNS, found.table())
         rows = paged(request, found.clusters).map(found.row)
-        return {"at": found.at, "fleet": found.tenancy, "page": rows, "counts": found.statuses()}
+        return {"at": found.at, "fleet": found.tenancy, "page": rows, "counts": found.count_by_status()}
 
     # After a bad filter the template calls `tenancy` itself, so that the form keeps its choices.
     return show_filtered(request, "tenancy/clusters/list.html", load, {"statuses": CLUSTER_STATUSES, "fleet": tenancy})

@@ -12,7 +12,7 @@ from fleetui.common.links import cluster_url, scope_url, with_query
 from fleetui.common.pages import Context, page, params, show_filtered
 from sync.common.listing import parse_filter
 from sync.fleet.queries.tenancy import Tenancy, tenancy
-from sync.tenancy.queries.clusters import narrow
+from sync.tenancy.queries.clusters import select_clusters
 from sync.tenancy.queries.statuses import CLUSTER_STATUSES
 from sync.tenancy.queries.tenancy_map import Cell, Column, MapFilter, MapRow, TenancyMap, draw_map
 
@@ -25,7 +25,7 @@ _STEPS = ("project", "location", "label", "scope_set", "scope", "status", "selec
 def map_page(request: HttpRequest) -> HttpResponseBase:
     def load() -> Context:
         wanted = parse_filter(MapFilter, params(request), ())
-        found = narrow(wanted)
+        found = select_clusters(wanted)
         drawn = draw_map(wanted, found)
         kept = {name: value for name, value in asdict(wanted).items() if name in (*_STEPS, "pin", "columns")}
         ends = [_link_end(column, kept, found.tenancy) for column in drawn.columns.rows]

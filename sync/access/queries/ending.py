@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Annotated
 
 from sync.access.core.terms import where
 from sync.access.models import Grant
@@ -19,8 +20,7 @@ class EndedAccess:
     subject_kind: str
     subject: str
     role: str
-    # Empty for a grant that is cluster-wide.
-    namespaces: tuple[str, ...]
+    namespaces: Annotated[tuple[str, ...], "Empty for a grant that is cluster-wide"]
     clusters: int = 0
 
     def __str__(self) -> str:

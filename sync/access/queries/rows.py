@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from sync.access.core.terms import CLUSTER_WIDE
+from sync.access.core.terms import CLUSTER_WIDE, SubjectKind
 from sync.access.core.times import Span
 from sync.access.models import Abandonment, Grant
 from sync.access.queries.question import AccessQuery, within_limit
 from sync.bundles.core.schedule import DeliveryState
 from sync.bundles.models.bundles import Delivery, Item, Presence
+from sync.common.core.shapes import Choices, api_name
 from sync.common.core.wording import stamp
 from sync.common.listing import given
 
@@ -19,21 +20,21 @@ GRANT, TEAM = "grant", "google team"
 STATES = ["present", "revoking", "unconfirmed", "ended", "abandoned"]
 
 
+@api_name("AccessRow")
 class Access(NamedTuple):
     subject: str
-    subject_kind: str
+    subject_kind: Annotated[str, Choices(SubjectKind)]
     role: str
     namespace: str
     cluster: str
     since: datetime
     until: datetime | None
     # As of now, whatever time was asked about.
-    state: str
-    source: str
+    state: Annotated[str, Choices(STATES)]
+    source: Annotated[str, Choices([GRANT, TEAM])]
     scope: str
-    # The grant's ID, or that of Google's role binding.
-    id: str
-    cluster_uid: str = ""
+    id: Annotated[str, "The grant's, or that of Google's role binding"]
+    cluster_uid: Annotated[str, "Tells a recreated cluster from the one before; for grants only"] = ""
     granted_by: str = ""
     granted_at: datetime | None = None
     reason: str = ""

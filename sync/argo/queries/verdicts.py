@@ -1,20 +1,22 @@
 """Why an ApplicationSet picks a cluster, or does not: what the set would lose if the cluster went."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from sync.argo.core.appsets.generators import Evaluation, TooLarge
 from sync.argo.core.appsets.index import ArgoIndex
 from sync.argo.core.appsets.view import ABSENT, View
 from sync.argo.core.effects import Effect, effects
 from sync.argo.core.objects import ApplicationSet
+from sync.common.core.shapes import Choices, api_name
 
 # The strongest first.
 VERDICTS = ("included", "depends", "stuck", "excluded")
 
 
+@api_name("Verdict")
 class Explanation(NamedTuple):
     application_set: str
-    verdict: str
+    verdict: Annotated[str, Choices(VERDICTS)]
     # One for each of the set's generators and selectors that has a say.
     reasons: list[str]
 

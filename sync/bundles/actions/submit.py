@@ -16,6 +16,7 @@ from sync.bundles.targets import Published
 from sync.common.core import selectors
 from sync.common.core.errors import NeedsConfirmation, NotFound, Refused
 from sync.common.core.names import is_dns_label
+from sync.common.core.shapes import api_name
 from sync.fleet.models.fleet import Fleet
 from sync.fleet.models.topology import Scope
 from sync.kube.core.steps import ref_of
@@ -24,6 +25,7 @@ from sync.kube.core.steps import ref_of
 DRY_RUN_CLUSTERS = 10
 
 
+@api_name("BundleSubmitted")
 @dataclass(frozen=True)
 class Submitted:
     name: str

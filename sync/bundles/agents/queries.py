@@ -2,32 +2,35 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Annotated
 
 from sync.bundles.agents.models import Restart
 from sync.bundles.core.content import Content
 from sync.bundles.models.bundles import Bundle
 from sync.common.core.errors import FleetuiError
+from sync.common.core.shapes import Choices, api_name
 
 _SHOWN = 50
 
 
+@api_name("AgentRestart")
 @dataclass(frozen=True)
 class Restarting:
     cluster: str
     object: str
-    phase: str
-    replicas: int
+    phase: Annotated[str, Choices(Restart.Phase.values)]
+    replicas: Annotated[int, "The count that it goes back to"]
     since: datetime
     reason: str
 
 
+@api_name("BundleAgents")
 @dataclass(frozen=True)
 class Agents:
     from_secret: str
     only: list[str]
     sentinel: str
-    # The first few, those that are at zero before those that failed.
-    restarts: list[Restarting]
+    restarts: Annotated[list[Restarting], f"The first {_SHOWN} that are under way or have failed"]
 
 
 def sourced(bundle: Bundle) -> Content | None:

@@ -12,12 +12,14 @@ from sync.bundles.certificates import rotation
 from sync.bundles.certificates.models import Authority
 from sync.bundles.queries import status
 from sync.common.core.errors import Refused
+from sync.common.core.shapes import api_name
 from sync.common.core.wording import counted
 from sync.fleet.core.cluster_names import one_each
 
 _NAMED = 20
 
 
+@api_name("RotationsStarted")
 @dataclass(frozen=True)
 class Rotations:
     started: list[str]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Annotated, Any
 
 from django.db.models import Case, Count, Exists, F, Min, OuterRef, Q, QuerySet, Value, When
 from django.utils import timezone
@@ -11,6 +11,7 @@ from sync import config
 from sync.bundles.certificates.core.validity import renewal_time
 from sync.bundles.certificates.models import Authority, Placement, Placements
 from sync.bundles.certificates.rotation import unready_servers
+from sync.common.core.shapes import Choices, api_name
 from sync.common.listing import Filter, one_of
 
 STATES = ["expired", "overdue", "pending", "rotating", "valid"]
@@ -35,17 +36,16 @@ class Overview:
     soonest: datetime | None
 
 
+@api_name("ClusterAuthority")
 @dataclass(frozen=True)
 class AuthorityStatus:
     cluster: str
-    phase: str
+    phase: Annotated[str, Choices(_Phase.values)]
     since: datetime
     expires_at: datetime
-    # During a rotation: what its next step waits for, or else when that comes.
-    waiting_for: str
+    waiting_for: Annotated[str, "What holds up a rotation"]
     next_step_at: datetime | None
-    # As PEM.
-    trusted: str
+    trusted: Annotated[str, "The CA certificates, as PEM"]
 
 
 def held() -> Placements:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
+from typing import Annotated
 
 from sync.bundles.agents.core import deployments
 from sync.bundles.certificates.core import injection
@@ -10,6 +11,7 @@ from sync.bundles.core import marks
 from sync.bundles.core.annotations import caches_of, service_of, stops_first, strategy_of, wants_ca
 from sync.bundles.core.content import Content
 from sync.bundles.core.planning import recreation
+from sync.common.core.shapes import Choices, api_name
 from sync.kube.core import kinds
 from sync.kube.core.diff import masked_diff
 from sync.kube.core.steps import WRITES, Obj, Outcome, Ref, Strategy, ref_of
@@ -17,16 +19,18 @@ from sync.kube.core.steps import WRITES, Obj, Outcome, Ref, Strategy, ref_of
 _MAX_DIFF = 20_000
 
 
+@api_name("BundleEntry")
 @dataclass(frozen=True)
 class Entry:
     object: str
-    outcome: str
+    outcome: Annotated[str, Choices(Outcome)]
     reason: str = ""
-    diff: str = ""
+    diff: Annotated[str, "A unified diff, with secret values masked"] = ""
     # The server could not check it, as it needs something that is not there yet.
     unvalidated: bool = False
 
 
+@api_name("BundleGroup")
 @dataclass(frozen=True)
 class Group:
     """Clusters on which exactly the same would happen."""

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import Annotated
 
 from sync.bundles.core.content import Content, Target
 from sync.bundles.core.preview import Entry, Group, compare, grouped, groups_of
@@ -9,8 +10,10 @@ from sync.bundles.models.bundles import Delivery, Draft, Revision
 from sync.bundles.models.delivery import Preview
 from sync.bundles.targets import Published
 from sync.common.core.errors import NotFound
+from sync.common.core.shapes import api_name
 
 
+@api_name("BundleDiff")
 @dataclass(frozen=True)
 class Diff:
     bundle: str
@@ -18,9 +21,9 @@ class Diff:
     # The rest is for a server dry run.
     id: int | None = None
     done: bool = True
-    # Clusters that it has yet to ask, and those that it leaves out.
+    # Clusters that it has yet to ask.
     pending: int = 0
-    skipped: int = 0
+    skipped: Annotated[int, "Clusters that the dry run leaves out"] = 0
 
 
 def draft(draft_id: int, actor: str) -> Draft:
@@ -30,7 +33,7 @@ def draft(draft_id: int, actor: str) -> Draft:
 
 
 def situations(name: str, target: Target) -> dict[tuple[int | None, bool], list[str]]:
-    """Clusters by the revision that they hold, and by whether the bundle is aimed at them."""
+    """Clusters by the revision that they hold, and by whether the bundle targets them."""
     picked = Published.load().pick(target)
     holding = dict(Delivery.objects.filter(bundle__name=name, leaving_since=None).values_list("cluster", "applied"))
     clusters = defaultdict(list)

@@ -5,13 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
 from django.db.models import Case, Count, F, Min, Q, QuerySet, Value, When
 
 from sync.bundles.core.schedule import DeliveryState
 from sync.bundles.models.bundles import Bundle, Delivery, Item
 from sync.common.core.errors import NotFound
+from sync.common.core.shapes import Choices, api_name
 from sync.common.core.wording import NAMED
 from sync.kube.core.steps import Ref
 
@@ -28,12 +29,12 @@ PHASES = [
 ]
 PHASES += [DeliveryState.PENDING, DeliveryState.QUEUED, DeliveryState.APPLIED]
 STATUSES = ["applied", "rolling out", "paused", "stopped", "incomplete", "no clusters", "deleting"]
-_TROUBLES = PHASES[: PHASES.index(REMOVING)]
+_PROBLEM_PHASES = PHASES[: PHASES.index(REMOVING)]
 _MAX_CAUSES = 20
 
 _STAYING = Q(leaving_since=None)
 _APPLIED = _STAYING & Q(applied=F("bundle__revision"))
-# A delivery's state tells of the revision that it was given, which need not be the current one.
+# A delivery's state is about the revision that it was given. One that lacks the current revision shows as queued.
 PHASE = Case(
     When(~_STAYING & Q(state=DeliveryState.PENDING), then=Value(REMOVING)),
     When(_STAYING & ~Q(wanted=F("bundle__revision")), then=Value(DeliveryState.QUEUED.value)),
@@ -41,34 +42,35 @@ PHASE = Case(
 )
 
 
+@api_name("BundleSummary")
 @dataclass(frozen=True)
 class Summary:
     name: str
     target: str
     revision: int
     objects: int
-    status: str
+    status: Annotated[str, Choices(STATUSES)]
     clusters: int
-    applied: int
+    applied: Annotated[int, "Clusters that hold the current revision"]
     ready: int
     leaving: int
-    # Clusters by phase.
-    counts: dict[str, int]
+    counts: Annotated[dict[str, int], "Clusters by phase"]
     paused_by: str
     updated_at: datetime
     updated_by: str
 
 
+@api_name("BundleCause")
 @dataclass(frozen=True)
 class Cause:
     state: str
     reason: str
     count: int
     since: datetime
-    # The first few.
-    clusters: list[str]
+    clusters: Annotated[list[str], "The first few"]
 
 
+@api_name("BundleHeldObject")
 @dataclass(frozen=True)
 class HeldObject:
     object: str
@@ -76,12 +78,19 @@ class HeldObject:
     clusters: list[str]
 
 
+@api_name("BundleHeld")
 @dataclass(frozen=True)
 class Held:
     """Removals that wait for approval. `plan` names exactly these, and is empty when there are none."""
 
-    plan: str = ""
+    plan: Annotated[str, "Empty when no removal waits for approval"] = ""
     objects: list[HeldObject] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class BundleStatus(Summary):
+    causes: list[Cause]
+    held: Held
 
 
 def visible() -> QuerySet[Bundle]:
@@ -121,6 +130,11 @@ def summary(name: str) -> Summary:
     return summaries([find(name)])[0]
 
 
+def bundle_status(name: str) -> BundleStatus:
+    bundle = find(name)
+    return BundleStatus(**vars(summaries([bundle])[0]), causes=causes(bundle), held=held(bundle))
+
+
 def _summary(bundle: Bundle, phases: Counter[str], totals: Counter[str]) -> Summary:
     revision = bundle.revision
     assert revision is not None
@@ -150,7 +164,7 @@ def _status(bundle: Bundle, phases: Counter[str], totals: Counter[str]) -> str:
         return "stopped"
     if phases[DeliveryState.PENDING] or phases[DeliveryState.QUEUED] or phases[REMOVING]:
         return "rolling out"
-    if any(phases[phase] for phase in _TROUBLES if phase != DeliveryState.DEPARTED):
+    if any(phases[phase] for phase in _PROBLEM_PHASES if phase != DeliveryState.DEPARTED):
         return "incomplete"
     return "applied" if totals["n_clusters"] else "no clusters"
 
@@ -160,7 +174,7 @@ def causes(bundle: Bundle) -> list[Cause]:
     deliveries = bundle.deliveries.order_by("cluster")
     found = []
     for state, column, rows in (
-        *((state, "reason", deliveries.filter(state=state)) for state in _TROUBLES),
+        *((state, "reason", deliveries.filter(state=state)) for state in _PROBLEM_PHASES),
         ("not ready", "unready", deliveries.filter(_APPLIED).exclude(unready="")),
         ("other fields", "leftovers", deliveries.filter(_APPLIED).exclude(leftovers="")),
     ):

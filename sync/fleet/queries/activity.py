@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 from uuid import UUID
 
 from django.db.models import Count, Max, OuterRef, Subquery, TextField
 from django.db.models.functions import Cast, Left
 from django.utils import timezone
 
+from sync.common.core.shapes import api_name
 from sync.common.models import Installation
 from sync.fleet.models.fleet import Fleet
 from sync.fleet.models.history import Run
@@ -22,11 +23,11 @@ STEPS = 30
 _UNITS = (("minute", timedelta(minutes=1), 16), ("hour", timedelta(hours=1), 13), ("day", timedelta(days=1), 10))
 
 
+@api_name("Step")
 class ActivityBucket(NamedTuple):
     start: datetime
-    # Published clusters at its end; None before history begins.
-    clusters: int | None
-    runs: dict[str, int]
+    clusters: Annotated[int | None, "Published at its end; null before history begins"]
+    runs: Annotated[dict[str, int], "By status"]
 
 
 @dataclass(frozen=True)

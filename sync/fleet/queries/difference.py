@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
+from sync.common.core.shapes import Choices
 from sync.common.listing import BadFilter, Filter, one_of
 from sync.fleet.core.topology import Kind
 from sync.fleet.models.fleet import Fleet
@@ -28,11 +29,11 @@ class DifferenceFilter(Filter):
 
 
 class Difference(NamedTuple):
-    kind: str
+    kind: Annotated[str, Choices(Kind)]
     project: str
     cluster: str
     scope: str
-    outcome: str
+    outcome: Outcome
     # What differs, for an update.
     detail: str
 

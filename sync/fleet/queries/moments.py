@@ -11,9 +11,12 @@ from sync.common.listing import BadFilter, Filter, between, given, parse_moment
 from sync.fleet.models.history import Trimmed
 from sync.fleet.models.topology import Snapshot
 
+# Describes a field that history does not record.
+PRESENT_ONLY = "Known only for the present"
+
 
 class NoData(BadFilter):
-    """A moment before history begins. Answering with an empty fleet would be a lie."""
+    """A moment before history begins. It is refused, as an empty fleet would be a wrong answer."""
 
     title = "No data"
 
@@ -46,8 +49,8 @@ def travel(text: str, project: str = "", field: str = "at") -> datetime | None:
 def neighbours(moment: datetime | None) -> tuple[datetime | None, datetime | None]:
     """The snapshots before and after the one that stood at a moment."""
     times = Snapshot.objects.values_list("taken_at", flat=True)
-    standing = times.filter(taken_at__lte=moment or timezone.now()).order_by("-taken_at")[:1]
-    earlier = times.filter(taken_at__lt=standing).order_by("-taken_at").first()
+    current = times.filter(taken_at__lte=moment or timezone.now()).order_by("-taken_at")[:1]
+    earlier = times.filter(taken_at__lt=current).order_by("-taken_at").first()
     if earlier and earlier < (Trimmed.until() or earlier):
         earlier = None
     return earlier, moment and times.filter(taken_at__gt=moment).order_by("taken_at").first()

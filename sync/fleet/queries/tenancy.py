@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from functools import cache, cached_property, lru_cache
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import orjson
-from django.db.models import TextField
+from django.db.models import F, TextField
 from django.db.models.functions import Cast
 
 from sync.fleet.models.fleet import Fleet
@@ -17,13 +17,20 @@ from sync.fleet.models.topology import Binding, Membership, Scope
 ScopeKey = tuple[str, str]  # project number, scope name
 
 
-class TenantCluster(NamedTuple):
-    name: str
+@dataclass(frozen=True, kw_only=True)
+class ClusterFacts:
+    """What the list, the CSV file, a cluster's page and the API all show. Read from a membership, by name."""
+
+    name: Annotated[str, "ID.LOCATION.PROJECT, which also names its Secret"]
     short_name: str
     project: str
     location: str
     platform: str
     labels: Mapping[str, str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TenantCluster(ClusterFacts):
     scopes: tuple[str, ...]
 
 
@@ -41,7 +48,7 @@ class Tenancy:
     projects: tuple[str, ...]
     clusters: Mapping[str, TenantCluster]
     scopes: Mapping[ScopeKey, TenantScope]
-    # For what others derive from it, so that it goes when this does.
+    # A cache for values derived from it, which is dropped together with it.
     memo: dict[Hashable, Any] = field(default_factory=dict, compare=False)
 
     @cached_property
@@ -78,24 +85,25 @@ def tenancy(moment: datetime | None = None) -> Tenancy:
 def _load(versions: tuple[tuple[str, str], ...], moment: datetime | None) -> Tenancy:
     # Most clusters share their labels with others, so each distinct text is decoded once.
     decode, as_text = cache(orjson.loads), Cast("labels", TextField())
-    fields = ("name", "short_name", "fleet_id", "location", "platform")
+    columns = [each.name for each in fields(ClusterFacts) if each.name not in ("project", "labels")]
     projects = tuple(project for project, _ in versions)
     memberships = Membership.objects.at(moment).filter(fleet__in=projects)
-    members = {row[0]: row for row in sorted(memberships.values_list(*fields, as_text))}
+    members: dict[str, Any] = {
+        row["name"]: row for row in memberships.values(*columns, project=F("fleet_id"), labels_text=as_text)
+    }
+    for row in members.values():
+        row["labels"] = decode(row.pop("labels_text"))
     scopes = sorted(Scope.objects.at(moment).filter(fleet__in=projects).values_list("name", "fleet_id", as_text))
     clusters_of: dict[ScopeKey, list[str]] = {(project, name): [] for name, project, _ in scopes}
     scopes_of = defaultdict(list)
     for cluster, scope in Binding.objects.at(moment).values_list("cluster", "scope"):
         # A pass may commit between these queries; its new version then replaces this reading.
-        if cluster in members and (bound := clusters_of.get((members[cluster][2], scope))) is not None:
+        if cluster in members and (bound := clusters_of.get((members[cluster]["project"], scope))) is not None:
             bound.append(cluster)
             scopes_of[cluster].append(scope)
     return Tenancy(
         projects,
-        {
-            name: TenantCluster(name, short, project, location, platform, decode(text), tuple(sorted(scopes_of[name])))
-            for name, short, project, location, platform, text in members.values()
-        },
+        {name: TenantCluster(**members[name], scopes=tuple(sorted(scopes_of[name]))) for name in sorted(members)},
         {
             (project, name): TenantScope(name, project, decode(text), tuple(sorted(clusters_of[project, name])))
             for name, project, text in scopes
@@ -103,6 +111,6 @@ def _load(versions: tuple[tuple[str, str], ...], moment: datetime | None) -> Ten
     )
 
 
-# Apart, so that travelling in time never evicts the present.
+# Two caches, so that travelling in time never evicts the present.
 _present = lru_cache(maxsize=1)(_load)
 _past = lru_cache(maxsize=3)(_load)

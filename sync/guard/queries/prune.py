@@ -1,9 +1,9 @@
-"""The prune preview: each removal that the last pass left standing, and what it would cost."""
+"""The prune preview: each removal that still waits after the last pass, and what it would cost."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Protocol
+from typing import Annotated, Protocol
 
 from django.conf import settings
 from django.db.models import QuerySet
@@ -13,6 +13,7 @@ from sync.argo.core.effects import Fate, Loss
 from sync.argo.core.objects import ALL_NAMESPACES, CostGap
 from sync.argo.models import Application
 from sync.common.core.garbage import without_collections
+from sync.common.core.shapes import INTERNAL, Choices, api_name
 from sync.fleet.core.topology import Pair
 from sync.fleet.models.fleet import Fleet
 from sync.guard.core.removals import ABSENCES, ChangeKind, Removal, RemovalKey, RemovalState, plan_of, state_of
@@ -20,6 +21,7 @@ from sync.guard.core.wording import KIND_NAMES, STATE_HEADINGS, after_approval, 
 from sync.guard.models import current_controls
 from sync.guard.store import load_removals
 
+_UNKNOWN = "null means unknown, never none"
 _GAPS = {
     CostGap.NOT_READ.value: "No pass has worked out the cost yet.",
     CostGap.TOO_LARGE.value: "An ApplicationSet that combines clusters with each other is too large to evaluate.",
@@ -34,40 +36,37 @@ class Endings(Protocol):
     def caveat(self, project: str, bindings: Collection[Pair], *, departs: bool) -> str: ...
 
 
+@api_name("Removal")
 @dataclass(frozen=True)
 class PreviewItem:
-    # Selects it for an approval or a withdrawal.
-    id: str
+    id: Annotated[str, "Selects it in `only`"]
     project: str
-    kind: str
+    kind: Annotated[str, Choices(ChangeKind)]
     name: str
     cluster: str
     scope: str
-    # For a label or a repair: the label, and its value before and after. None means that it is absent.
+    # For a label or a repair: the label's key.
     label: str
-    old: str | None
-    new: str | None
-    state: RemovalState
+    old: Annotated[str | None, "The label's value before; null when it is absent"]
+    new: Annotated[str | None, "The label's value after; null when it is absent"]
+    state: Annotated[RemovalState, Choices(RemovalState)]
     hold: str
     reason: str
     since: datetime
     evidence: str
     checked_at: datetime | None
     approved_by: str
-    bindings: tuple[Pair, ...]
-    # None means unknown, never none.
-    application_sets: list[str] | None
-    applications: list[Loss] | None
-    # The bundles that leave a cluster.
-    bundles: list[str]
-    # A Gap: why more may be lost than is listed. Empty when the cost is fully known.
-    gap: str
+    bindings: Annotated[tuple[Pair, ...], "The cluster and scope of each binding that goes with it"]
+    application_sets: Annotated[list[str] | None, _UNKNOWN]
+    applications: Annotated[list[Loss] | None, _UNKNOWN]
+    bundles: Annotated[list[str], "The bundles that leave a cluster"]
+    gap: Annotated[CostGap, "Why more may be lost than is listed; empty when the cost is fully known"]
     # The rest is worked out from these on demand, as a page shows only a few of thousands.
-    removal: Removal = field(repr=False)
-    endings: Endings = field(repr=False, compare=False)
+    removal: Annotated[Removal, INTERNAL] = field(repr=False)
+    endings: Annotated[Endings, INTERNAL] = field(repr=False, compare=False)
 
     @property
-    def summary(self) -> str:
+    def summary(self) -> Annotated[str, "What it does, in one sentence"]:
         return summary([self.removal])
 
     @property
@@ -86,13 +85,11 @@ class PreviewItem:
         return [(fate, found) for fate, found in names if found]
 
     @property
-    def access(self) -> Sequence[object]:
-        """The access that it ends."""
+    def access(self) -> Annotated[Sequence[object], "The access that it ends"]:
         return self.endings.of(self.project, self.bindings)
 
     @property
-    def access_caveat(self) -> str:
-        """What that list cannot promise."""
+    def access_caveat(self) -> Annotated[str, "What that list cannot promise"]:
         return self.endings.caveat(self.project, self.bindings, departs=self.kind == ChangeKind.MEMBERSHIP)
 
 
@@ -103,31 +100,27 @@ class Damage:
     workloads_deleted: int
     workloads_left: int
     kept: int
-    may_be_deleted: int = 0
+    may_be_deleted: Annotated[int, "Counted in none of the others"] = 0
 
 
+@api_name("Preview")
 @dataclass(frozen=True)
 class PrunePreview:
-    # Names the held removals and their losses, which are what an approval covers. Empty when none is held.
-    plan: str
+    plan: Annotated[str, "Names every held removal, on all pages; empty when none is held"]
     held: int
     approved: int
     removals: list[PreviewItem]
-    # One sentence for each cause: of the held removals, and of all of them.
+    # One sentence for each cause of the held removals.
     held_summaries: list[str]
-    summaries: list[str]
-    # The same for each state that has removals, the held ones first.
-    summaries_by_state: dict[RemovalState, list[str]]
-    # What becomes of a removal that is approved now, given the freeze and the mode.
-    after_approval: str
-    # None means unknown.
-    held_damage: Damage | None
-    damage: Damage | None
-    # Why the cost is unknown, or may be greater than is listed.
-    unknown: str
-    # When Argo CD's objects were read for these costs, and in which namespaces. "*" stands for all.
+    summaries: Annotated[list[str], "One sentence for each cause, the largest first"]
+    summaries_by_state: Annotated[dict[RemovalState, list[str]], "`blocked` is what a freeze or protection holds back"]
+    after_approval: Annotated[str, "What becomes of a removal that is approved now"]
+    held_damage: Annotated[Damage | None, f"Applications, of the held removals; {_UNKNOWN}"]
+    damage: Annotated[Damage | None, f"Applications, of all removals; {_UNKNOWN}"]
+    unknown: Annotated[str, "Why the cost is unknown. If a damage is given too, it is the least there is"]
+    # When Argo CD's objects were read for these costs.
     surveyed_at: datetime | None
-    namespaces: list[str]
+    namespaces: Annotated[list[str], "Where Argo CD's objects were read; `*` stands for all"]
 
     @property
     def all_namespaces(self) -> bool:
@@ -193,7 +186,7 @@ def preview() -> PrunePreview:
                 application_sets=None if cost.sets is None else list(cost.sets),
                 applications=None if cost.applications is None else list(cost.applications),
                 bundles=list(cost.bundles),
-                gap=cost.gap,
+                gap=CostGap(cost.gap),
                 removal=removal,
                 endings=endings,
             )

@@ -1,8 +1,9 @@
-"""How things stand. Health is worked out from the clock, so a dead worker never leaves it green."""
+"""The mode, the freeze and each fleet's health. Health follows the clock, so a dead worker never leaves it green."""
 
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from typing import Annotated
 
 from django.db.models import Count, Q
 from django.utils import timezone
@@ -32,13 +33,13 @@ class FleetStatus:
     project: str
     health: Health
     error: str
-    polled_at: datetime | None
+    polled_at: Annotated[datetime | None, "The last complete poll"]
     poll_age_seconds: float | None
     attempted_at: datetime | None
     clusters: int
     scopes: int
     bindings: int
-    stale_locations: dict[str, datetime]
+    stale_locations: Annotated[dict[str, datetime], "Each unreachable location, and since when"]
     unverified: int
     removals: int
     held: int
@@ -57,7 +58,10 @@ class Status:
 
 
 def is_held(controls: Controls) -> Q:
-    """For a query of removals: those that `state_of` calls held. Counting them in SQL keeps every page quick."""
+    """`state_of(...) is HELD` in SQL, so that a page need not load every removal to count them.
+
+    tests/guard/test_held_in_sql.py checks that the two agree.
+    """
     held = Q(approved_by="") & (Q() if controls.mode is Mode.NO_PRUNE else ~Q(hold=""))
     if not controls.protected:
         return held
@@ -84,15 +88,18 @@ def status() -> Status:
 def _fleet_status(fleet: Fleet, held: Q) -> FleetStatus:
     now = timezone.now()
     totals = Snapshot.objects.filter(fleet=fleet).order_by("-pk").values_list("clusters", "scopes", "bindings").first()
+    clusters, scopes, bindings = totals or (0, 0, 0)
     removals = Removal.objects.filter(fleet=fleet).aggregate(all=Count("pk"), held=Count("pk", filter=held))
     return FleetStatus(
-        fleet.project,
-        _health(fleet, now),
-        fleet.error,
-        fleet.polled_at,
-        round((now - fleet.polled_at).total_seconds(), 1) if fleet.polled_at else None,
-        fleet.attempted_at,
-        *(totals or (0, 0, 0)),
+        project=fleet.project,
+        health=_health(fleet, now),
+        error=fleet.error,
+        polled_at=fleet.polled_at,
+        poll_age_seconds=round((now - fleet.polled_at).total_seconds(), 1) if fleet.polled_at else None,
+        attempted_at=fleet.attempted_at,
+        clusters=clusters,
+        scopes=scopes,
+        bindings=bindings,
         stale_locations={name: datetime.fromisoformat(since) for name, since in fleet.stale_locations.items()},
         unverified=len(fleet.unverified),
         removals=removals["all"],

@@ -1,8 +1,8 @@
-"""One cluster: where it stands, its Secret, and which ApplicationSets pick it."""
+"""One cluster: its status, its Secret, and which ApplicationSets pick it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from sync import config
 from sync.argo.core.appsets.index import ArgoIndex
@@ -12,11 +12,13 @@ from sync.argo.queries.objects import cached_sets, stored_view
 from sync.argo.queries.verdicts import Explanation, explain
 from sync.common.core.errors import NotFound
 from sync.common.core.modes import Mode
+from sync.common.core.shapes import INTERNAL, Choices, api_name
 from sync.common.models import Installation
 from sync.fleet.core.topology import Cluster, Kind
 from sync.fleet.models.fleet import Fleet, Problem
 from sync.fleet.models.topology import Binding, Layer, Membership
-from sync.fleet.queries.moments import travel
+from sync.fleet.queries.moments import PRESENT_ONLY, travel
+from sync.fleet.queries.tenancy import ClusterFacts
 from sync.guard.core.removals import RemovalState, state_of
 from sync.guard.core.wording import summary, why
 from sync.guard.models import Protection, current_controls
@@ -24,20 +26,21 @@ from sync.guard.queries.prune import id_of, terminating
 from sync.guard.store import load_removals
 
 
+@api_name("ClusterBinding")
 class Bound(NamedTuple):
     scope: str
     since: datetime
     status: str
 
 
+@api_name("ClusterSecret")
 class Secret(NamedTuple):
     namespace: str
     # registered, conflict, failed, unknown or absent
     state: str
     explanation: str
     labels: dict[str, str]
-    # Labels of the membership that Kubernetes would refuse.
-    left_off: list[str]
+    left_off: Annotated[list[str], "Labels of the membership that Kubernetes would refuse"]
 
 
 class ClusterRemoval(NamedTuple):
@@ -48,8 +51,8 @@ class ClusterRemoval(NamedTuple):
     old: str | None
     new: str | None
     summary: str
-    state: RemovalState
-    why: str
+    state: Annotated[RemovalState, Choices(RemovalState)]
+    why: Annotated[str, INTERNAL]
     since: datetime
     hold: str
     reason: str
@@ -57,34 +60,28 @@ class ClusterRemoval(NamedTuple):
     approved_by: str
 
 
-@dataclass(frozen=True)
-class ClusterDetail:
+@dataclass(frozen=True, kw_only=True)
+class ClusterDetail(ClusterFacts):
+    """A field that the core's `Cluster` also has is filled from the membership, by its name."""
+
     at: datetime | None
-    name: str
-    short_name: str
-    project: str
-    location: str
     server: str
-    labels: dict[str, str]
-    platform: str
     state: str
     uid: str
     cluster_missing: bool
-    # As in the list; or "waiting" before it is published, or "absent" when it is not in the fleet.
-    status: str
+    status: Annotated[str, "As in the list; or `waiting` to be published, or `absent` from the fleet"]
     published: bool
     observed: bool
     first_seen: datetime
     # When it left, if it is absent.
     left_at: datetime | None
     scopes: list[Bound]
-    # The rest is known only for the present.
-    secret: Secret | None
-    stale_since: datetime | None
-    protection: Protection | None
-    problems: list[Problem]
-    removals: list[ClusterRemoval]
-    terminating: list[Application]
+    secret: Annotated[Secret | None, PRESENT_ONLY]
+    stale_since: Annotated[datetime | None, PRESENT_ONLY]
+    protection: Annotated[Protection | None, PRESENT_ONLY]
+    problems: Annotated[list[Problem], PRESENT_ONLY]
+    removals: Annotated[list[ClusterRemoval], PRESENT_ONLY]
+    terminating: Annotated[list[Application], f"Applications being deleted. {PRESENT_ONLY}"]
 
 
 def cluster_detail(name: str, at: str = "") -> ClusterDetail:
@@ -109,25 +106,17 @@ def cluster_detail(name: str, at: str = "") -> ClusterDetail:
     ]
     unreachable = None if moment else first.fleet.stale_locations.get(row.location)
     blocking = next((p for p in problems if p.kind in (Problem.Kind.CONFLICT, Problem.Kind.FAILED)), None)
-    standing = ("published" if scopes else "unbound") if published else "waiting" if observed else "absent"
-    trouble = blocking.kind if blocking else min(going.values(), default="stale" if unreachable and published else "")
+    presence = ("published" if scopes else "unbound") if published else "waiting" if observed else "absent"
+    problem = blocking.kind if blocking else min(going.values(), default="stale" if unreachable and published else "")
     return ClusterDetail(
-        moment,
-        name,
-        row.short_name,
-        row.fleet_id,
-        row.location,
-        row.server,
-        row.labels,
-        row.platform,
-        row.state,
-        row.uid,
-        row.cluster_missing,
-        status=trouble or standing,
+        **{each.name: getattr(row, each.name) for each in fields(ClusterDetail) if each.name in Cluster._fields},
+        at=moment,
+        project=row.fleet_id,
+        status=problem or presence,
         published=bool(published),
         observed=bool(observed),
         first_seen=first.first_seen,
-        left_at=row.last_seen if standing == "absent" and not (moment and moment < first.first_seen) else None,
+        left_at=row.last_seen if presence == "absent" and not (moment and moment < first.first_seen) else None,
         scopes=scopes,
         secret=None if moment else _secret(row, scopes, bool(published), blocking, first.fleet),
         stale_since=datetime.fromisoformat(unreachable) if unreachable else None,
@@ -175,7 +164,7 @@ def _secret(row: Membership, scopes: list[Bound], published: bool, blocking: Pro
         state, explanation = "unknown", f"It was written, but the last pass failed: {fleet.error}"
     else:
         state, explanation = "registered", "It matched the published state at the last pass."
-    cluster = Cluster(row.name, row.short_name, row.location, row.server, row.labels)
+    cluster = Cluster(**{name: getattr(row, name) for name in Cluster._fields})
     labels = secret_labels(cluster, [bound.scope for bound in scopes]) if published else {}
     left_off = sorted(key for key, value in row.labels.items() if not is_valid_label(key, value))
     return Secret(config.current().argocd_namespace, state, explanation, labels, left_off)

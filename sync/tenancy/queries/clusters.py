@@ -3,22 +3,23 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
 from functools import lru_cache
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Annotated
 
 from sync.common.core import selectors
 from sync.common.core.errors import Refused
+from sync.common.core.shapes import Choices, api_name
 from sync.common.listing import BadFilter, Filter, one_of, sort_rows
 from sync.fleet.queries.moments import travel
 from sync.fleet.queries.tenancy import Tenancy, TenantCluster, tenancy
-from sync.tenancy.queries.statuses import CLUSTER_STATUSES, Statuses, trouble
+from sync.tenancy.queries.statuses import CLUSTER_STATUSES, Statuses, load_statuses
 
 
 @dataclass(frozen=True)
-class Narrowing(Filter):
+class ClusterSelection(Filter):
     """Which clusters; the list and the map share it."""
 
     q: str = ""  # part of the name
@@ -33,60 +34,62 @@ class Narrowing(Filter):
 
 
 @dataclass(frozen=True)
-class ClusterFilter(Narrowing):
+class ClusterFilter(ClusterSelection):
     sort: str = "name"
 
 
-class ClusterRow(NamedTuple):
-    name: str
-    short_name: str
-    project: str
-    location: str
-    platform: str
-    labels: Mapping[str, str]
-    scopes: tuple[str, ...]
-    status: str
+@api_name("Cluster")
+@dataclass(frozen=True, kw_only=True)
+class ClusterRow(TenantCluster):
+    status: Annotated[str, Choices(CLUSTER_STATUSES)]
+
+
+COLUMNS = [each.name for each in fields(ClusterRow)]
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundClusters:
     at: datetime | None
     tenancy: Tenancy
-    trouble: Statuses
+    statuses: Statuses
     clusters: list[TenantCluster]
 
     def row(self, cluster: TenantCluster) -> ClusterRow:
-        return ClusterRow(*cluster, self.trouble.of_cluster(cluster))
+        return ClusterRow(**vars(cluster), status=self.statuses.of_cluster(cluster))
 
-    def statuses(self) -> dict[str, int]:
-        counts = Counter(map(self.trouble.of_cluster, self.clusters))
+    def count_by_status(self) -> dict[str, int]:
+        counts = Counter(map(self.statuses.of_cluster, self.clusters))
         return {status: counts[status] for status in CLUSTER_STATUSES if counts[status]}
 
     def rows(self) -> list[ClusterRow]:
         return [self.row(cluster) for cluster in self.clusters]
 
+    def table(self) -> list[tuple[object, ...]]:
+        """In the order of COLUMNS."""
+        return [*map(attrgetter(*COLUMNS), self.rows())]
 
-def find_clusters(wanted: ClusterFilter) -> Found:
-    found = narrow(wanted)
+
+def find_clusters(wanted: ClusterFilter) -> FoundClusters:
+    found = select_clusters(wanted)
     keys: dict[str, Callable[[TenantCluster], object]] = {
         "name": attrgetter("name"),
         "location": attrgetter("location"),
         "project": attrgetter("project"),
         "scopes": lambda cluster: len(cluster.scopes),
-        "status": lambda cluster: CLUSTER_STATUSES.index(found.trouble.of_cluster(cluster)),
+        "status": lambda cluster: CLUSTER_STATUSES.index(found.statuses.of_cluster(cluster)),
     }
-    return Found(found.at, found.tenancy, found.trouble, sort_rows(found.clusters, wanted.sort, keys))
+    return FoundClusters(found.at, found.tenancy, found.statuses, sort_rows(found.clusters, wanted.sort, keys))
 
 
-def narrow(wanted: Narrowing) -> Found:
+def select_clusters(wanted: ClusterSelection) -> FoundClusters:
     moment = travel(wanted.at, wanted.project)
     fleet = tenancy(moment)
-    state = trouble(fleet, moment)
+    state = load_statuses(fleet, moment)
     clusters = list(fleet.clusters.values())
     one_of("project", wanted.project, fleet.projects)
     for test in _tests(wanted, state):
         clusters = list(filter(test, clusters))
-    return Found(moment, fleet, state, clusters)
+    return FoundClusters(moment, fleet, state, clusters)
 
 
 def label_test(text: str) -> Callable[[Mapping[str, str]], bool]:
@@ -103,7 +106,7 @@ def scope_set_id(project: str, scopes: tuple[str, ...]) -> str:
     return hashlib.blake2b(" ".join((project, *scopes)).encode(), digest_size=8).hexdigest()
 
 
-def _tests(wanted: Narrowing, state: Statuses) -> Iterator[Callable[[TenantCluster], bool]]:
+def _tests(wanted: ClusterSelection, state: Statuses) -> Iterator[Callable[[TenantCluster], bool]]:
     if text := wanted.q.lower():
         yield lambda cluster: text in cluster.name
     if wanted.location:
@@ -116,7 +119,7 @@ def _tests(wanted: Narrowing, state: Statuses) -> Iterator[Callable[[TenantClust
     if wanted.scope_set:
         yield lambda cluster: scope_set_id(cluster.project, cluster.scopes) == wanted.scope_set
     if one_of("status", wanted.status, CLUSTER_STATUSES):
-        # A cluster with a worse state is still unbound.
+        # "unbound" finds every cluster without a scope, also one whose status is worse.
         unbound = wanted.status == "unbound"
         yield lambda cluster: not cluster.scopes if unbound else state.of_cluster(cluster) == wanted.status
     if wanted.label:

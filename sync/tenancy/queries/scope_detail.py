@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from django.db.models import Count, QuerySet
 
@@ -11,11 +11,12 @@ from sync.argo.core.secrets import SCOPE_PREFIX
 from sync.argo.models import Answer, Application, Caller
 from sync.argo.queries.objects import cached_sets
 from sync.common.core.errors import NotFound
+from sync.common.core.shapes import INTERNAL, Choices
 from sync.fleet.models.topology import Scope
-from sync.fleet.queries.moments import travel
+from sync.fleet.queries.moments import PRESENT_ONLY, travel
 from sync.fleet.queries.tenancy import tenancy
-from sync.tenancy.queries.clusters import Found
-from sync.tenancy.queries.statuses import trouble
+from sync.tenancy.queries.clusters import FoundClusters
+from sync.tenancy.queries.statuses import load_statuses
 
 _PLUGIN_CONFIG_MAP = "argocd-fleet-sync"
 
@@ -26,12 +27,18 @@ class ScopeDetail:
     name: str
     project: str
     labels: dict[str, str]
-    # As in the list, or "absent" when it is not in the fleet.
-    status: str
+    status: Annotated[str, "As in the list, or `absent` from the fleet"]
     first_seen: datetime
-    members: Found
-    # The rest is known only for the present.
-    answer: Answer | None
+    members: Annotated[FoundClusters, INTERNAL]
+    answer: Annotated[Answer | None, PRESENT_ONLY]
+
+    @property
+    def clusters(self) -> Annotated[int, "Listed by `/clusters?project=...&scope=...`"]:
+        return len(self.members.clusters)
+
+    @property
+    def example(self) -> Annotated[str, "An ApplicationSet for it, as YAML"]:
+        return example_application_set(self.project, self.name)
 
 
 def scope_detail(project: str, name: str, at: str = "") -> ScopeDetail:
@@ -40,7 +47,7 @@ def scope_detail(project: str, name: str, at: str = "") -> ScopeDetail:
         raise NotFound(f"Fleet {project} has no scope named {name}.")
     moment = travel(at, project)
     fleet = tenancy(moment)
-    state, scope = trouble(fleet, moment), fleet.scopes.get((project, name))
+    state, scope = load_statuses(fleet, moment), fleet.scopes.get((project, name))
     return ScopeDetail(
         moment,
         name,
@@ -48,25 +55,25 @@ def scope_detail(project: str, name: str, at: str = "") -> ScopeDetail:
         labels=dict(scope.labels) if scope else {},
         status=state.of_scope(scope) if scope else "absent",
         first_seen=first.first_seen,
-        members=Found(moment, fleet, state, [fleet.clusters[cluster] for cluster in (scope.clusters if scope else ())]),
+        members=FoundClusters(
+            moment, fleet, state, [fleet.clusters[cluster] for cluster in (scope.clusters if scope else ())]
+        ),
         answer=None if moment else Answer.objects.filter(fleet_id=project, scope=name).first(),
     )
 
 
-class User(NamedTuple):
+class ScopeUser(NamedTuple):
     application_set: str
-    # "generator" for fleetui's, or "label" for a cluster generator that selects on the scope's label.
-    through: str
+    through: Annotated[str, Choices(["generator", "label"])]
     last_call: datetime | None
-    # Across all its clusters. None when Applications cannot be read.
-    applications: int | None
+    applications: Annotated[int | None, "null when Applications cannot be read"]
 
 
 @dataclass(frozen=True)
 class Users:
     sets_error: str
     applications_error: str
-    sets: list[User]
+    sets: list[ScopeUser]
 
 
 def users(project: str, scope: str) -> Users:
@@ -84,7 +91,9 @@ def users(project: str, scope: str) -> Users:
     owned = Application.objects.filter(application_set__in=through).values_list("application_set")
     counts = dict(owned.annotate(Count("pk")))
     sets = [
-        User(name, how, calls.get(name.rpartition("/")[2]), None if argo.applications_error else counts.get(name, 0))
+        ScopeUser(
+            name, how, calls.get(name.rpartition("/")[2]), None if argo.applications_error else counts.get(name, 0)
+        )
         for name, how in sorted(through.items())
     ]
     return Users(argo.sets_error, argo.applications_error, sets)

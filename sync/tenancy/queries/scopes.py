@@ -5,14 +5,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from sync.argo.models import Caller
+from sync.common.core.shapes import Choices, api_name
 from sync.common.listing import Filter, one_of, sort_rows
 from sync.fleet.queries.moments import travel
 from sync.fleet.queries.tenancy import Tenancy, tenancy
 from sync.tenancy.queries.clusters import label_test
-from sync.tenancy.queries.statuses import SCOPE_STATUSES, trouble
+from sync.tenancy.queries.statuses import SCOPE_STATUSES, load_statuses
 
 
 @dataclass(frozen=True)
@@ -26,14 +27,14 @@ class ScopeFilter(Filter):
     sort: str = "name"
 
 
+@api_name("Scope")
 class ScopeRow(NamedTuple):
     name: str
     project: str
     labels: Mapping[str, str]
     clusters: int
-    # The ApplicationSets that have asked the generator for it. Not known for the past.
-    callers: list[str]
-    status: str
+    callers: Annotated[list[str], "The ApplicationSets that have asked for it; not known for the past"]
+    status: Annotated[str, Choices(SCOPE_STATUSES)]
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def find_scopes(wanted: ScopeFilter) -> FoundScopes:
     moment = travel(wanted.at, wanted.project)
     fleet = tenancy(moment)
     one_of("project", wanted.project, fleet.projects)
-    state, callers = trouble(fleet, moment), defaultdict(list)
+    state, callers = load_statuses(fleet, moment), defaultdict(list)
     for project, name, caller in () if moment else Caller.objects.values_list("project", "scope", "application_set"):
         callers[project, name].append(caller)
     rows = [
@@ -71,6 +72,6 @@ def find_scopes(wanted: ScopeFilter) -> FoundScopes:
         and matches(scope.labels)
     ]
     if wanted.status:
-        # A held scope with no cluster is still empty.
+        # "empty" finds every scope without a cluster, also one whose status is worse.
         rows = [row for row in rows if row.status == wanted.status or (wanted.status == "empty" and not row.clusters)]
     return FoundScopes(moment, fleet, sort_rows(rows, wanted.sort, _KEYS))

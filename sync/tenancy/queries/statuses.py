@@ -41,7 +41,7 @@ def leaving() -> Case:
     return Case(When(is_held(current_controls()), then=Value("held")), default=Value("pending"))
 
 
-def trouble(fleet: Tenancy, moment: datetime | None = None) -> Statuses:
+def load_statuses(fleet: Tenancy, moment: datetime | None = None) -> Statuses:
     if moment:
         return Statuses()
     by_cluster: dict[str, str] = {}

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
+from sync.common.core.shapes import INTERNAL, api_name
 from sync.common.listing import BadFilter, Page, paginate
 from sync.fleet.queries.tenancy import ScopeKey, TenantCluster
-from sync.tenancy.queries.clusters import Found, Narrowing, narrow, scope_set_id
+from sync.tenancy.queries.clusters import ClusterSelection, FoundClusters, scope_set_id, select_clusters
 from sync.tenancy.queries.statuses import CLUSTER_STATUSES, PROBLEMS, Statuses
 
 ROWS = 40
@@ -22,7 +23,7 @@ GROUPINGS = ("cluster", "location", "scopes")
 
 
 @dataclass(frozen=True)
-class MapFilter(Narrowing):
+class MapFilter(ClusterSelection):
     group: str = ""  # cluster, location, scopes or label:KEY; by the number of clusters when empty
     columns: str = ""  # part of a scope's name
     pin: str = ""  # scopes to show first, separated by commas
@@ -30,6 +31,7 @@ class MapFilter(Narrowing):
     column_page: str = ""
 
 
+@api_name("MapColumn")
 class Column(NamedTuple):
     project: str
     name: str
@@ -38,6 +40,7 @@ class Column(NamedTuple):
     pinned: bool
 
 
+@api_name("MapCell")
 class Cell(NamedTuple):
     bound: int
     # Of those, how many are on their way out.
@@ -47,26 +50,23 @@ class Cell(NamedTuple):
 
 class MapRow(NamedTuple):
     title: str
-    # The full name, when the row is one cluster.
-    cluster: str
-    # The filters that select the row's clusters.
-    narrow: Mapping[str, str]
+    cluster: Annotated[str, "The full name, when the row is one cluster"]
+    narrow: Annotated[Mapping[str, str], "Filters to add, here or on /clusters, to drill down"]
     clusters: int
     unbound: int
-    # The worst status among its clusters, and how many have it.
-    status: str
-    affected: int
-    cells: list[Cell]
+    status: Annotated[str, "The worst among its clusters"]
+    affected: Annotated[int, "How many have that status"]
+    cells: Annotated[list[Cell], "One for each of the map's columns"]
     # How many scopes outside the window it is bound to.
-    elsewhere: int
+    elsewhere: Annotated[int, INTERNAL]
 
 
+@api_name("Map")
 @dataclass(frozen=True)
 class TenancyMap:
     at: datetime | None
     group: str
-    # Why the grouping is not the one asked for.
-    note: str
+    note: Annotated[str, "Why the grouping is not the one asked for"]
     clusters: int
     unbound: int
     problems: int
@@ -85,25 +85,25 @@ class _Group(NamedTuple):
 
 
 def tenancy_map(wanted: MapFilter) -> TenancyMap:
-    return draw_map(wanted, narrow(wanted))
+    return draw_map(wanted, select_clusters(wanted))
 
 
-def draw_map(wanted: MapFilter, found: Found) -> TenancyMap:
+def draw_map(wanted: MapFilter, found: FoundClusters) -> TenancyMap:
     """An open map asks again every few seconds, mostly for the same."""
     memo = found.tenancy.memo
     known: tuple[Statuses, TenancyMap] | None = memo.get(wanted)
-    if known is None or known[0] != found.trouble:
+    if known is None or known[0] != found.statuses:
         if len(memo) >= _MAPS_KEPT:
             memo.clear()
-        known = memo[wanted] = (found.trouble, _draw(wanted, found))
+        known = memo[wanted] = (found.statuses, _draw(wanted, found))
     return known[1]
 
 
-def _draw(wanted: MapFilter, found: Found) -> TenancyMap:
-    status = {cluster.name: found.trouble.of_cluster(cluster) for cluster in found.clusters}
-    troubled = {name for name, word in status.items() if word in PROBLEMS}
+def _draw(wanted: MapFilter, found: FoundClusters) -> TenancyMap:
+    status = {cluster.name: found.statuses.of_cluster(cluster) for cluster in found.clusters}
+    with_problems = {name for name, word in status.items() if word in PROBLEMS}
     grouping, note = _choose_grouping(wanted, found.clusters)
-    groups = _page_of_groups(wanted, grouping, found.clusters, troubled)
+    groups = _page_of_groups(wanted, grouping, found.clusters, with_problems)
     tallies = [_tally(group.members) for group in groups.rows]
     shown = {cluster.name for group in groups.rows for cluster in group.members}
     every_column = _columns(wanted, found, tallies, everything=len(shown) == len(found.tenancy.clusters))
@@ -119,13 +119,13 @@ def _draw(wanted: MapFilter, found: Found) -> TenancyMap:
         note,
         clusters=len(found.clusters),
         unbound=sum(not cluster.scopes for cluster in found.clusters),
-        problems=len(troubled),
+        problems=len(with_problems),
         scopes=len(found.tenancy.scopes),
         empty_scopes=found.tenancy.empty_scopes,
         rows=Page(rows, groups.number, ROWS, groups.total),
         columns=columns,
-        hidden_problem_clusters=len(troubled - shown),
-        hidden_problem_scopes=len(found.trouble.scopes.keys() - keys),
+        hidden_problem_clusters=len(with_problems - shown),
+        hidden_problem_scopes=len(found.statuses.scopes.keys() - keys),
     )
 
 
@@ -144,12 +144,14 @@ _scope_set = attrgetter("project", "scopes")
 
 
 def _page_of_groups(
-    wanted: MapFilter, grouping: str, clusters: Sequence[TenantCluster], troubled: set[str]
+    wanted: MapFilter, grouping: str, clusters: Sequence[TenantCluster], with_problems: set[str]
 ) -> Page[_Group]:
     if grouping == "cluster":
         # A small fleet's unbound clusters come next. In a large one they would fill the first page with blank rows.
         few = len(clusters) <= ROWS
-        ordered = sorted(clusters, key=lambda cluster: (cluster.name not in troubled, few and bool(cluster.scopes)))
+        ordered = sorted(
+            clusters, key=lambda cluster: (cluster.name not in with_problems, few and bool(cluster.scopes))
+        )
         page = paginate(ordered, wanted.page, ROWS)
         return page.map(lambda cluster: _Group(cluster.short_name, {"location": cluster.location}, [cluster]))
     label = grouping.removeprefix("label:")
@@ -159,7 +161,7 @@ def _page_of_groups(
     for cluster in clusters:
         members[key_of(cluster)].append(cluster)
     # The sort is stable, so groups of one size stay in their first clusters' order from one refresh to the next.
-    ranked = sorted(members.values(), key=lambda group: (troubled.isdisjoint(c.name for c in group), -len(group)))
+    ranked = sorted(members.values(), key=lambda group: (with_problems.isdisjoint(c.name for c in group), -len(group)))
     return paginate(ranked, wanted.page, ROWS).map(lambda group: _Group(*_name(wanted, grouping, group[0]), group))
 
 
@@ -182,7 +184,9 @@ def _tally(clusters: Sequence[TenantCluster]) -> dict[ScopeKey, int]:
     }
 
 
-def _columns(wanted: MapFilter, found: Found, tallies: list[dict[ScopeKey, int]], everything: bool) -> list[Column]:
+def _columns(
+    wanted: MapFilter, found: FoundClusters, tallies: list[dict[ScopeKey, int]], everything: bool
+) -> list[Column]:
     """Pinned scopes, then those with problems, then the largest. Blank columns are dropped once space is short."""
     in_view: Counter[ScopeKey] = Counter()
     for tally in tallies:
@@ -190,7 +194,7 @@ def _columns(wanted: MapFilter, found: Found, tallies: list[dict[ScopeKey, int]]
     pinned, text = set(map(str.strip, f"{wanted.pin},{wanted.scope}".split(","))), wanted.columns.lower()
     keep_blank = everything or text or len(found.tenancy.scopes) <= COLUMNS
     columns = [
-        Column(scope.project, scope.name, len(scope.clusters), found.trouble.of_scope(scope), scope.name in pinned)
+        Column(scope.project, scope.name, len(scope.clusters), found.statuses.of_scope(scope), scope.name in pinned)
         for key, scope in found.tenancy.scopes.items()
         if wanted.project in ("", scope.project)
         and (scope.name in pinned or (text in scope.name.lower() and (keep_blank or key in in_view)))
@@ -198,8 +202,8 @@ def _columns(wanted: MapFilter, found: Found, tallies: list[dict[ScopeKey, int]]
     return sorted(columns, key=lambda c: (not c.pinned, c.status not in PROBLEMS, -in_view.get(c[:2], 0)))
 
 
-def _cells(group: _Group, tally: Mapping[ScopeKey, int], keys: Sequence[ScopeKey], found: Found) -> list[Cell]:
-    marks = found.trouble.bindings
+def _cells(group: _Group, tally: Mapping[ScopeKey, int], keys: Sequence[ScopeKey], found: FoundClusters) -> list[Cell]:
+    marks = found.statuses.bindings
     leaving = Counter(
         ((cluster.project, scope), marks[cluster.name, scope])
         for cluster in (group.members if marks else ())

@@ -49,3 +49,13 @@ def test_sending_each_parameters_default_is_never_refused(seeded, read, document
     parameters = document["paths"]["/api/v1/clusters"]["get"]["parameters"]
     defaults = {item["name"]: item["schema"]["default"] for item in parameters if "default" in item["schema"]}
     assert read("clusters", **defaults) == read("clusters")
+
+
+def test_each_operation_admits_exactly_the_parameters_that_it_documents(api, document):
+    """The router reads them from a view's signature, which must go on matching how django-ninja reads it."""
+    client = api("operator", "deployer")
+    for path, methods in document["paths"].items():
+        for method, operation in methods.items():
+            names = [each["name"] for each in operation["parameters"] if each["in"] == "query"]
+            response = client.generic(method.upper(), path.format_map(Counter()) + "?unknown=1")
+            assert response.json()["message"].endswith(f"This takes: {', '.join(names) or 'none'}."), path
