@@ -11,11 +11,11 @@ from django.contrib.auth.models import User
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
-from django.urls import get_resolver, reverse
+from django.urls import reverse
 from django.utils import timezone
 
 from benchmarks import seed
-from fleetui.common.admin.site import site
+from fleetui.admin import site
 from fleetui.common.api import root
 from fleetui.common.links import iso
 from sync.argo.models import Application, ApplicationSet
@@ -42,7 +42,7 @@ def addresses(seeded):
     week_ago = iso(timezone.now() - timedelta(days=7))
     plain = ["/", "/map/", "/map/?group=cluster", "/map/?group=label:env", "/clusters/", "/clusters/?selector=env=prod"]
     plain += ["/scopes/", "/prune/", "/problems/", "/runs/", "/runs/?outcome=failed", "/runs/changes/", "/runs/audit/"]
-    plain += ["/history/", "/search/?q=-", "/pulse/", *_other_sections(), *_admin_lists(), *_api_lists()]
+    plain += ["/history/", "/search/?q=-", "/frame/", *_other_sections(), *_admin_lists(), *_api_lists()]
     return {path: path for path in plain} | {
         "/map/ in the past": f"/map/?at={middle}",
         "/history/ since then": f"/history/?since={middle}",
@@ -54,14 +54,11 @@ def addresses(seeded):
 
 
 def _other_sections():
-    routes = {f"/{entry.pattern}" for entry in get_resolver().url_patterns}
-    return [path for path in ("/bundles/", "/access/", "/certificates/") if path in routes]
+    return ["/bundles/", "/access/", "/certificates/"]
 
 
 def _admin_lists():
-    return sorted(
-        reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist") for model in site._registry
-    )
+    return sorted(reverse(f"admin:{each.opts.app_label}_{each.opts.model_name}_changelist") for each in site.admins)
 
 
 def _api_lists():

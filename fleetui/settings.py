@@ -84,8 +84,13 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "fleetui.common.roles.context",
-            ]
+            ],
+            "libraries": {
+                "ui": "fleetui.common.tags.ui",
+                "fleet": "fleetui.fleet.tags",
+                "bundles": "fleetui.bundles.tags",
+                "access": "fleetui.access.tags",
+            },
         },
     }
 ]

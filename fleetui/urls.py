@@ -1,15 +1,12 @@
-"""Every page, API router and admin list."""
+"""Every address. A module of views ends with its own `urlpatterns`, and is listed here."""
 
 from django.urls import URLPattern, URLResolver, include, path
 
-import fleetui.access.admin
 import fleetui.access.api.grants
 import fleetui.access.api.report
 import fleetui.access.views.changing
 import fleetui.access.views.reading
 import fleetui.accounts.views
-import fleetui.bundles.admin.bundles
-import fleetui.bundles.admin.certificates
 import fleetui.bundles.api.bundles
 import fleetui.bundles.api.certificates
 import fleetui.bundles.views.bundles
@@ -17,8 +14,8 @@ import fleetui.bundles.views.certificates
 import fleetui.bundles.views.drafts
 import fleetui.common.api.docs
 import fleetui.common.api.meta
+import fleetui.common.views
 import fleetui.demo.views
-import fleetui.fleet.admin
 import fleetui.fleet.api
 import fleetui.fleet.views.history
 import fleetui.fleet.views.runs
@@ -26,7 +23,6 @@ import fleetui.guard.api.prune
 import fleetui.guard.api.status
 import fleetui.guard.views.controls
 import fleetui.guard.views.prune
-import fleetui.guard.views.summary
 import fleetui.overview.views
 import fleetui.tenancy.api.details
 import fleetui.tenancy.api.tenancy_map
@@ -35,28 +31,29 @@ import fleetui.tenancy.views.clusters
 import fleetui.tenancy.views.map
 import fleetui.tenancy.views.scopes
 import fleetui.tenancy.views.search
-from fleetui.common.admin.site import site
+from fleetui.admin import site
 from fleetui.common.api import root
 
+# In the order of the navigation.
 PAGES = [
-    fleetui.access.views.changing,
-    fleetui.access.views.reading,
-    fleetui.accounts.views,
-    fleetui.bundles.views.bundles,
-    fleetui.bundles.views.certificates,
-    fleetui.bundles.views.drafts,
-    fleetui.common.api.docs,
-    fleetui.demo.views,
-    fleetui.fleet.views.history,
-    fleetui.fleet.views.runs,
-    fleetui.guard.views.controls,
-    fleetui.guard.views.prune,
-    fleetui.guard.views.summary,
     fleetui.overview.views,
-    fleetui.tenancy.views.clusters,
     fleetui.tenancy.views.map,
+    fleetui.tenancy.views.clusters,
     fleetui.tenancy.views.scopes,
     fleetui.tenancy.views.search,
+    fleetui.guard.views.prune,
+    fleetui.guard.views.controls,
+    fleetui.fleet.views.runs,
+    fleetui.fleet.views.history,
+    fleetui.bundles.views.bundles,
+    fleetui.bundles.views.drafts,
+    fleetui.access.views.reading,
+    fleetui.access.views.changing,
+    fleetui.bundles.views.certificates,
+    fleetui.common.api.docs,
+    fleetui.demo.views,
+    fleetui.accounts.views,
+    fleetui.common.views,
 ]
 ROUTERS = [
     fleetui.access.api.report.router,

@@ -169,3 +169,23 @@ def serve(environment):
         yield start
     for server in servers:
         print(server.output)  # shown when the test fails
+
+
+@pytest.fixture
+def template_queries(monkeypatch):
+    """The SQL that pages' templates run, which fails the test. Raising would not do: `{% if %}` swallows errors."""
+    from fleetui.common import pages
+
+    found, render = [], pages.render
+
+    def watched(request, template, *arguments, **options):
+        def record(execute, sql, *rest):
+            found.append((template, sql))
+            return execute(sql, *rest)
+
+        with connections["default"].execute_wrapper(record):
+            return render(request, template, *arguments, **options)
+
+    monkeypatch.setattr(pages, "render", watched)
+    yield found
+    assert found == []

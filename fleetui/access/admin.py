@@ -10,8 +10,7 @@ from django.shortcuts import redirect
 
 from fleetui.common import roles
 from fleetui.common.admin import actions
-from fleetui.common.admin.base import ReadOnlyAdmin
-from fleetui.common.admin.site import site
+from fleetui.common.admin.base import Admins, ReadOnlyAdmin
 from sync.access.actions import grants
 from sync.access.models import Grant, TeamEntry
 from sync.bundles.models.bundles import Presence
@@ -32,7 +31,6 @@ def revoke(model_admin: Any, request: HttpRequest, rows: QuerySet[Grant]) -> Non
     model_admin.message_user(request, done.message("Revoked"))
 
 
-@admin.register(Grant, site=site)
 class GrantAdmin(ReadOnlyAdmin):
     summary = "Each role that was granted, by whom and why, and when it ended"
     date_field = "granted_at"
@@ -44,7 +42,6 @@ class GrantAdmin(ReadOnlyAdmin):
         return roles.Role.DEPLOYER in roles.caller(request).roles
 
 
-@admin.register(Presence, site=site)
 class PresenceAdmin(ReadOnlyAdmin):
     summary = "From when until when each grant's binding was on each cluster"
     ordering = ["-pk"]
@@ -52,10 +49,12 @@ class PresenceAdmin(ReadOnlyAdmin):
     search_fields = prefix_fields = ("cluster", "bundle")
 
 
-@admin.register(TeamEntry, site=site)
 class TeamEntryAdmin(ReadOnlyAdmin):
     summary = "Google's fleet namespaces and RBAC role bindings, which fleetui only reads"
     date_field = "since"
     list_display = ["name", "scope", "kind", "subject", "role", "since", "until"]
     list_filter = ["fleet", "kind"]
     search_fields = ["name", "scope", "subject", "role"]
+
+
+ADMINS: Admins = {Grant: GrantAdmin, Presence: PresenceAdmin, TeamEntry: TeamEntryAdmin}

@@ -12,7 +12,7 @@ from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST, require_safe
 
-from fleetui.common import live
+from fleetui.common import frame, live
 from sync.common.core.csv import csv_lines
 from sync.common.core.errors import FleetuiError, NotFound, Refused
 from sync.common.listing import PAGE_SIZE, AnyFilter, BadFilter, Filter, Page, Row, one_of, paginate, parse_filter
@@ -22,19 +22,26 @@ Context = Mapping[str, Any]
 
 
 def show(request: HttpRequest, template: str, context: Context | None = None, status: int = 200) -> HttpResponse:
-    """The page; or for a poll, those of its `{% live %}` regions that changed."""
-    response = render(request, template, context, status=status)
+    """The page; or for a poll, those of its `{% live %}` regions that changed.
+
+    Templates run no queries, so `context` holds lists, not querysets or functions.
+    """
+    response = render(request, template, {**frame.context(request), **(context or {})}, status=status)
     return live.changes(request, response) if live.is_poll(request) else response
 
 
 def show_filtered(
-    request: HttpRequest, template: str, load: Callable[[], Context | HttpResponseBase], context: Context | None = None
+    request: HttpRequest,
+    template: str,
+    load: Callable[[], Context | HttpResponseBase],
+    context: Context | None = None,
+    fallback: Callable[[], Context] = dict,
 ) -> HttpResponseBase:
-    """The page with what `load` returns. After a bad filter it has only `context`, and the message by the field."""
+    """The page with what `load` returns. After a bad filter it has the message, and what `fallback` returns."""
     try:
         loaded = load()
     except BadFilter as error:
-        return show(request, template, {**(context or {}), "bad_filter": error}, status=400)
+        return show(request, template, {**(context or {}), **fallback(), "bad_filter": error}, status=400)
     return loaded if isinstance(loaded, HttpResponseBase) else show(request, template, {**(context or {}), **loaded})
 
 

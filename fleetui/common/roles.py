@@ -9,7 +9,7 @@ from django.http import HttpRequest
 
 from sync.common.core.roles import Role, implied_by
 
-__all__ = ["READING", "Principal", "Role", "actor", "caller", "check", "context", "needed", "require"]
+__all__ = ["READING", "Principal", "Role", "actor", "caller", "check", "needed", "require"]
 
 READING = frozenset({"GET", "HEAD", "OPTIONS"})
 
@@ -60,11 +60,6 @@ def act_as(request: HttpRequest, who: Principal) -> None:
 
 def actor(request: HttpRequest) -> str:
     return caller(request).name
-
-
-def context(request: HttpRequest) -> dict[str, Any]:
-    """For templates: `{% if can.operator %}`."""
-    return {"can": {role.value: lambda role=role: role in caller(request).roles for role in Role}}
 
 
 def _signed_in(request: HttpRequest) -> Principal:

@@ -5,10 +5,9 @@ from collections.abc import Callable
 from django.contrib import admin
 from django.utils.text import Truncator
 
-from fleetui.common.admin.base import ReadOnlyAdmin
+from fleetui.common.admin.base import Admins, ReadOnlyAdmin
 from fleetui.common.admin.filters import StandingFilter
-from fleetui.common.admin.site import site
-from fleetui.templatetags.ui import badge
+from fleetui.common.tags.ui import badge
 from sync.accounts.models import OperatorAction, Token
 from sync.accounts.queries import covered
 from sync.common.core.wording import some
@@ -42,7 +41,6 @@ def badge_of(field: str) -> Callable[[object], str]:
     return admin.display(description=field)(lambda row: badge(getattr(row, field)))
 
 
-@admin.register(Snapshot, site=site)
 class SnapshotAdmin(_FleetAdmin):
     summary = "Each moment at which a fleet changed, with its totals"
     date_field = "taken_at"
@@ -56,28 +54,24 @@ class _IntervalAdmin(_FleetAdmin):
     list_filter = ["fleet", "layer", StandingFilter]
 
 
-@admin.register(Membership, site=site)
 class MembershipAdmin(_IntervalAdmin):
     summary = "Every version of every cluster, as observed and as published"
     list_display = ["name", "layer", "platform", "state", "first_seen", "last_seen"]
     search_fields = ["name", "labels", "uid"]
 
 
-@admin.register(Scope, site=site)
 class ScopeAdmin(_IntervalAdmin):
     summary = "Every version of every team scope"
     list_display = ["name", "project", "layer", "first_seen", "last_seen"]
     search_fields = ["name", "labels", "uid"]
 
 
-@admin.register(Binding, site=site)
 class BindingAdmin(_IntervalAdmin):
     summary = "Which cluster was in which scope, from when until when"
     list_display = ["cluster", "scope", "layer", "first_seen", "last_seen"]
     prefix_fields = search_fields = ("cluster", "scope")
 
 
-@admin.register(Run, site=site)
 class RunAdmin(_FleetAdmin):
     summary = "Passes, with their trigger and outcome"
     date_field = "requested_at"
@@ -86,7 +80,6 @@ class RunAdmin(_FleetAdmin):
     search_fields = ["actor", "reason", "error"]
 
 
-@admin.register(Change, site=site)
 class ChangeAdmin(ReadOnlyAdmin):
     summary = "Everything that was published, written, held or approved, with its reason and masked diff"
     date_field = "at"
@@ -96,7 +89,6 @@ class ChangeAdmin(ReadOnlyAdmin):
     search_fields = ["name", "kind", "reason", *prefix_fields]
 
 
-@admin.register(OperatorAction, site=site)
 class OperatorActionAdmin(ReadOnlyAdmin):
     summary = "The audit trail: who did what, and why"
     date_field = "at"
@@ -104,10 +96,21 @@ class OperatorActionAdmin(ReadOnlyAdmin):
     search_fields = ["actor", "action", "target", "reason", "detail"]
 
 
-@admin.register(Token, site=site)
 class TokenAdmin(ReadOnlyAdmin):
     summary = "API tokens and their last use, without their secrets"
     date_field = "created_at"
     list_display = ["name", "roles", badge_of("state"), "created_by", "created_at", "last_used_at"]
     search_fields = ["name", "created_by"]
     exclude = ["digest"]
+
+
+ADMINS: Admins = {
+    Snapshot: SnapshotAdmin,
+    Membership: MembershipAdmin,
+    Scope: ScopeAdmin,
+    Binding: BindingAdmin,
+    Run: RunAdmin,
+    Change: ChangeAdmin,
+    OperatorAction: OperatorActionAdmin,
+    Token: TokenAdmin,
+}

@@ -19,6 +19,8 @@ Other = TypeVar("Other")
 
 class BadFilter(Refused):
     title = "Nothing is listed, because a filter is not valid"
+    # True if the filter is well formed, but nothing was recorded for it.
+    no_data = False
 
     def __init__(self, field: str, problem: str) -> None:
         super().__init__(f"{field}: {problem}")

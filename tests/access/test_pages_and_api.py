@@ -3,10 +3,13 @@
 import csv
 import io
 
+import pytest
 from django.utils import timezone
 
 from sync.access.models import Grant
 from tests.bundles.fixtures import A, C
+
+pytestmark = pytest.mark.usefixtures("template_queries")
 
 HOSTILE = "=<script>alert(1)</script>"
 

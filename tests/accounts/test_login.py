@@ -97,7 +97,7 @@ def test_a_bad_name_gets_the_form_again(client, name):
 
 def test_an_expired_session_redirects_the_whole_page_under_htmx(client):
     headers = {"HX-Request": "true", "HX-Current-URL": "http://testserver/clusters/?q=eu"}
-    response = client.get("/pulse/", headers=headers)
+    response = client.get("/frame/", headers=headers)
     assert (response.status_code, response["HX-Redirect"]) == (204, "/login/?next=/clusters/%3Fq%3Deu")
 
 

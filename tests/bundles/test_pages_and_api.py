@@ -13,6 +13,8 @@ from sync.sandbox.kube import manifest
 from sync.worker import tasks
 from tests.bundles.fixtures import A, C, live
 
+pytestmark = pytest.mark.usefixtures("template_queries")
+
 FORM = {"name": "base", "scopes": "pay", "namespace": "default"}
 
 

@@ -16,6 +16,8 @@ from sync.guard.models import Removal
 from sync.guard.queries.prune import preview
 from tests.web.views.test_reading import table, text
 
+pytestmark = pytest.mark.usefixtures("template_queries")
+
 
 @pytest.fixture(autouse=True)
 def seeded(db, settings):

@@ -6,7 +6,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
-from django.urls import path
+from django.urls import path, reverse
 from django.utils import timezone
 from django.views.decorators.http import require_http_methods
 
@@ -71,7 +71,7 @@ def new(request: HttpRequest) -> HttpResponseBase:
         if form.is_valid():
             wanted = form.request()
             messages.success(request, _add(wanted, actor(request), form.cleaned_data).message("Granted"))
-            return redirect(links.with_query("/access/", scope=wanted.scope))
+            return redirect(links.with_query(reverse("access"), scope=wanted.scope))
     except NeedsConfirmation as warning:
         context["warning"] = str(warning)
     except Refused as error:

@@ -1,14 +1,10 @@
 """Bundles, their revisions without the content, and their state on each cluster."""
 
-from django.contrib import admin
-
-from fleetui.common.admin.base import ReadOnlyAdmin
-from fleetui.common.admin.site import site
+from fleetui.common.admin.base import Admins, ReadOnlyAdmin
 from fleetui.fleet.admin import badge_of
 from sync.bundles.models.bundles import Bundle, Delivery, Revision
 
 
-@admin.register(Bundle, site=site)
 class BundleAdmin(ReadOnlyAdmin):
     summary = "Bundles and their targets, with those that carry grants"
     date_field = "created_at"
@@ -16,7 +12,6 @@ class BundleAdmin(ReadOnlyAdmin):
     search_fields = ["name", "scopes", "selector"]
 
 
-@admin.register(Revision, site=site)
 class RevisionAdmin(ReadOnlyAdmin):
     summary = "Each bundle's revisions, without their content"
     date_field = "created_at"
@@ -26,7 +21,6 @@ class RevisionAdmin(ReadOnlyAdmin):
     exclude = ["sealed", "digest"]
 
 
-@admin.register(Delivery, site=site)
 class DeliveryAdmin(ReadOnlyAdmin):
     summary = "The state of each bundle on each cluster"
     date_field = "since"
@@ -34,3 +28,6 @@ class DeliveryAdmin(ReadOnlyAdmin):
     list_select_related = ["bundle"]
     list_filter = ["state"]
     search_fields = ["cluster", "bundle__name", "reason"]
+
+
+ADMINS: Admins = {Bundle: BundleAdmin, Revision: RevisionAdmin, Delivery: DeliveryAdmin}

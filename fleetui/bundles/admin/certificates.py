@@ -1,13 +1,9 @@
 """Clusters' CAs and what they have issued, without any private key."""
 
-from django.contrib import admin
-
-from fleetui.common.admin.base import ReadOnlyAdmin
-from fleetui.common.admin.site import site
+from fleetui.common.admin.base import Admins, ReadOnlyAdmin
 from sync.bundles.certificates.models import Authority, Certificate
 
 
-@admin.register(Authority, site=site)
 class AuthorityAdmin(ReadOnlyAdmin):
     summary = "Each cluster's CA, without its key"
     date_field = "since"
@@ -17,7 +13,6 @@ class AuthorityAdmin(ReadOnlyAdmin):
     exclude = ["sealed_key", "other_sealed_key"]
 
 
-@admin.register(Certificate, site=site)
 class CertificateAdmin(ReadOnlyAdmin):
     summary = "The last certificate that was issued for each Secret, without its key"
     date_field = "expires_at"
@@ -25,3 +20,6 @@ class CertificateAdmin(ReadOnlyAdmin):
     list_select_related = ["authority"]
     search_fields = ["authority__cluster", "service", "namespace", "name"]
     exclude = ["sealed_key"]
+
+
+ADMINS: Admins = {Authority: AuthorityAdmin, Certificate: CertificateAdmin}

@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import path
 
+from fleetui.bundles import panels
 from fleetui.common.pages import Context, action, filter_of, page, paged, paged_alone, reason, show, show_filtered
 from fleetui.common.roles import Role, actor, require
 from sync.bundles.actions import control, submit
@@ -38,7 +39,12 @@ def clusters(request: HttpRequest, name: str) -> HttpResponseBase:
         wanted = filter_of(request, detail.DeliveryFilter)
         return {"page": paged(request, detail.deliveries(bundle, wanted.phase, wanted.q))}
 
-    context = {"causes": status.causes(bundle), "held": status.held(bundle), "phases": status.PHASES}
+    context = {
+        "causes": status.causes(bundle),
+        "held": status.held(bundle),
+        "phases": status.PHASES,
+        "panels": panels.on_bundle(bundle),
+    }
     return show_filtered(request, "bundles/clusters.html", load, _frame(bundle, "clusters") | context)
 
 

@@ -35,4 +35,4 @@ def force_resync(model_admin: Any, request: HttpRequest, rows: QuerySet[Any]) ->
 @admin.action(description="Prune preview")
 def prune_preview(model_admin: Any, request: HttpRequest, rows: QuerySet[Any]) -> HttpResponseBase:
     """The whole plan, whatever is ticked, since that is what an approval names."""
-    return redirect("/prune/")
+    return redirect("prune")

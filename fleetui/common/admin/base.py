@@ -8,7 +8,7 @@ from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.contrib.admin.utils import label_for_field, lookup_field, unquote
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.core.validators import ProhibitNullCharactersValidator
-from django.db.models import BinaryField, QuerySet
+from django.db.models import BinaryField, Model, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path
@@ -129,3 +129,6 @@ class ReadOnlyAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
             (name, label_for_field(name, self.model, self), self.value_of(row, name)) for name in self.shown_fields()
         ]
         return show(request, "admin/record.html", {"row": row, "opts": self.opts, "facts": facts})
+
+
+Admins = dict[type[Model], type[ReadOnlyAdmin]]

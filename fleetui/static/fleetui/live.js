@@ -31,7 +31,7 @@
   }
 
   function showTrouble() {
-    const trouble = offline.hidden ? document.querySelector(".pulse").dataset.trouble : "offline";
+    const trouble = offline.hidden ? document.querySelector(".status-bar").dataset.trouble : "offline";
     document.title = trouble ? `(${trouble}) ${calm.title}` : calm.title;
     const wanted = new URL(trouble ? icon.dataset.trouble : calm.icon, location).href;
     if (icon.href !== wanted) icon.href = wanted;

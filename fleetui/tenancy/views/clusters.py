@@ -3,10 +3,13 @@ from urllib.parse import urlencode
 from django.http import HttpRequest, HttpResponseBase
 from django.urls import path
 
+from fleetui.access import panels as access_panels
+from fleetui.bundles import panels as bundle_panels
 from fleetui.common import picture
 from fleetui.common.links import scope_url
 from fleetui.common.pages import Context, csv_response, filter_of, page, paged, show_filtered, wants_csv
 from fleetui.common.picture import Box
+from fleetui.fleet.time_travel import moment
 from sync.common.listing import DetailFilter
 from sync.fleet.queries.runs import recent_changes
 from sync.fleet.queries.tenancy import tenancy
@@ -22,10 +25,12 @@ def cluster_list(request: HttpRequest) -> HttpResponseBase:
         if wants_csv(request):
             return csv_response("clusters", COLUMNS, found.table())
         rows = paged(request, found.clusters).map(found.row)
-        return {"at": found.at, "fleet": found.tenancy, "page": rows, "counts": found.count_by_status()}
+        return {**moment(found.at), "fleet": found.tenancy, "page": rows, "counts": found.count_by_status()}
 
-    # After a bad filter the template calls `tenancy` itself, so that the form keeps its choices.
-    return show_filtered(request, "tenancy/clusters/list.html", load, {"statuses": CLUSTER_STATUSES, "fleet": tenancy})
+    def choices() -> Context:
+        return {**moment(), "fleet": tenancy()}
+
+    return show_filtered(request, "tenancy/clusters/list.html", load, {"statuses": CLUSTER_STATUSES}, choices)
 
 
 @page
@@ -37,7 +42,7 @@ def cluster_page(request: HttpRequest, name: str) -> HttpResponseBase:
         sets = [item for item in argo.sets if wanted.q.lower() in item.application_set] if argo else []
         applications = argo.applications if argo else []
         return {
-            "at": cluster.at,
+            **moment(cluster.at),
             "cluster": cluster,
             "argo": argo,
             "sets": paged(request, sets, 8).map(
@@ -45,10 +50,14 @@ def cluster_page(request: HttpRequest, name: str) -> HttpResponseBase:
             ),
             "picture": _picture(cluster, argo),
             "changes": recent_changes(cluster=name, until=cluster.at),
+            "panels": [
+                *access_panels.on_cluster(cluster.name, cluster.at),
+                *bundle_panels.on_cluster(cluster.name, cluster.at),
+            ],
         }
 
     context = {"name": name, "difference_query": urlencode({"cluster": name})}
-    return show_filtered(request, "tenancy/clusters/detail.html", load, context)
+    return show_filtered(request, "tenancy/clusters/detail.html", load, context, moment)
 
 
 def _picture(cluster: ClusterDetail, argo: Picks | None) -> picture.Picture:

@@ -5,11 +5,12 @@ from math import ceil
 from urllib.parse import urlencode
 
 from django.http import HttpRequest, HttpResponseBase
-from django.urls import path
+from django.urls import path, reverse
 from django.utils.safestring import SafeString
 
 from fleetui.common.links import cluster_url, scope_url, with_query
 from fleetui.common.pages import Context, page, params, show_filtered
+from fleetui.fleet.time_travel import moment
 from sync.common.listing import parse_filter
 from sync.fleet.queries.tenancy import Tenancy, tenancy
 from sync.tenancy.queries.clusters import select_clusters
@@ -33,7 +34,7 @@ def map_page(request: HttpRequest) -> HttpResponseBase:
         peak = max((cell.bound / row.clusters for row in drawn.rows.rows for cell in row.cells), default=0)
         return {
             "peak": ceil(100 * peak),
-            "at": drawn.at,
+            **moment(drawn.at),
             "fleet": found.tenancy,
             "map": drawn,
             "groupings": _groupings(found.tenancy),
@@ -42,9 +43,11 @@ def map_page(request: HttpRequest) -> HttpResponseBase:
             "trail": list(_trail(kept, drawn)),
         }
 
-    # After a bad filter the template calls these itself, so that the form keeps its choices.
-    choices = {"statuses": CLUSTER_STATUSES, "fleet": tenancy, "groupings": lambda: _groupings(tenancy())}
-    return show_filtered(request, "tenancy/map/map.html", load, choices)
+    def choices() -> Context:
+        fleet = tenancy()
+        return {**moment(), "fleet": fleet, "groupings": _groupings(fleet)}
+
+    return show_filtered(request, "tenancy/map/map.html", load, {"statuses": CLUSTER_STATUSES}, choices)
 
 
 def _groupings(fleet: Tenancy) -> list[tuple[str, str]]:
@@ -57,7 +60,7 @@ def _trail(kept: dict[str, str], drawn: TenancyMap) -> Iterator[tuple[str, str]]
         if value := kept[name]:
             so_far[name] = value
             title = {"scope_set": "one set of scopes", "scope": f"in {value}", "q": f"“{value}”"}.get(name, value)
-            yield title, with_query("/map/", drawn.at, **so_far)
+            yield title, with_query(reverse("map"), drawn.at, **so_far)
 
 
 def _row(row: MapRow, drawn: TenancyMap, kept: dict[str, str], ends: list[str], peak: float) -> tuple[MapRow, str, str]:
@@ -66,8 +69,10 @@ def _row(row: MapRow, drawn: TenancyMap, kept: dict[str, str], ends: list[str], 
         url = cluster_url(row.cluster, drawn.at)
         cells = (_named_cell(cell, escape(url)) for cell in row.cells)
     else:
-        url = with_query("/map/", drawn.at, **{**kept, **row.narrow})
-        start = with_query("/map/", drawn.at, **{**kept, **row.narrow, "scope": "", "project": "", "group": "cluster"})
+        url = with_query(reverse("map"), drawn.at, **{**kept, **row.narrow})
+        start = with_query(
+            reverse("map"), drawn.at, **{**kept, **row.narrow, "scope": "", "project": "", "group": "cluster"}
+        )
         cells = (_group_cell(cell, row, start + end, peak) for cell, end in zip(row.cells, ends, strict=True))
     return row, url, SafeString("".join(cells))
 

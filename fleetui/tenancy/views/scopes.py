@@ -4,10 +4,13 @@ import orjson
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.urls import path
 
+from fleetui.access import panels as access_panels
+from fleetui.bundles import panels as bundle_panels
 from fleetui.common import picture
 from fleetui.common.links import cluster_url
 from fleetui.common.pages import Context, csv_response, filter_of, page, paged, show_filtered, wants_csv
 from fleetui.common.picture import Box
+from fleetui.fleet.time_travel import moment
 from sync.argo.core.requests import GeneratorRequest
 from sync.argo.queries.answers import answer
 from sync.common.listing import DetailFilter
@@ -32,9 +35,9 @@ def scope_list(request: HttpRequest) -> HttpResponseBase:
         found = find_scopes(filter_of(request, ScopeFilter, export=True))
         if wants_csv(request):
             return csv_response("scopes", ScopeRow._fields, found.rows)
-        return {"at": found.at, "fleet": found.tenancy, "page": paged(request, found.rows)}
+        return {**moment(found.at), "fleet": found.tenancy, "page": paged(request, found.rows)}
 
-    return show_filtered(request, "tenancy/scopes/list.html", load, {"statuses": SCOPE_STATUSES})
+    return show_filtered(request, "tenancy/scopes/list.html", load, {"statuses": SCOPE_STATUSES}, moment)
 
 
 @page
@@ -45,17 +48,21 @@ def scope_page(request: HttpRequest, project: str, name: str) -> HttpResponseBas
         argo = None if scope.at else users(project, name)
         members = [cluster for cluster in scope.members.clusters if wanted.q.lower() in cluster.name]
         return {
-            "at": scope.at,
+            **moment(scope.at),
             "scope": scope,
             "members": paged(request, members, 10).map(scope.members.row),
             "argo": argo,
             "picture": _picture(scope, argo),
             "changes": recent_changes(scope=name, project=project, until=scope.at),
+            "panels": [
+                *access_panels.on_scope(project, name, scope.at),
+                *bundle_panels.on_scope(project, name, scope.at),
+            ],
             **({} if scope.at else {"example": example_application_set(project, name), **_answer(project, name)}),
         }
 
     context = {"name": name, "project": project, "difference_query": urlencode({"scope": name, "project": project})}
-    return show_filtered(request, "tenancy/scopes/detail.html", load, context)
+    return show_filtered(request, "tenancy/scopes/detail.html", load, context, moment)
 
 
 @page

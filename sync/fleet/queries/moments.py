@@ -19,6 +19,7 @@ class NoData(BadFilter):
     """A moment before history begins. It is refused, as an empty fleet would be a wrong answer."""
 
     title = "No data"
+    no_data = True
 
     def __init__(self, field: str, begins: datetime | None) -> None:
         # Rounded up, so that the time shown has data.

@@ -4,7 +4,7 @@ from importlib import import_module
 import pytest
 
 from benchmarks.seed import PROJECT, seed
-from fleetui.common.admin.site import site
+from fleetui.admin import site
 from sync.accounts.models import OperatorAction
 from sync.fleet.models.history import Run
 from sync.fleet.models.topology import Snapshot
@@ -42,9 +42,9 @@ def test_only_an_operator_is_offered_or_allowed_a_resync(viewer, deployer, opera
 
 def test_no_list_offers_a_viewer_an_action_that_writes(viewer):
     import_module("fleetui.urls")
-    for model in site._registry:
-        offered = viewer.get(f"/admin/{model._meta.app_label}/{model._meta.model_name}/").context["actions"]
-        assert {name for name, _ in offered} <= {"export", "prune_preview"}, model
+    for each in site.admins:
+        offered = viewer.get(f"/admin/{each.opts.app_label}/{each.opts.model_name}/").context["actions"]
+        assert {name for name, _ in offered} <= {"export", "prune_preview"}, each.model
 
 
 def test_prune_preview_opens_the_whole_plan(viewer):

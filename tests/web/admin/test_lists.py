@@ -9,14 +9,16 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from benchmarks.seed import PROJECT, seed
+from fleetui.admin import site
 from fleetui.common.admin import search
-from fleetui.common.admin.site import site
 from sync.accounts.actions import tokens
 from sync.accounts.models import OperatorAction
 from sync.fleet.models.history import Change
 
+pytestmark = pytest.mark.usefixtures("template_queries")
+
 import_module("fleetui.urls")
-LISTS = {f"/admin/{model._meta.app_label}/{model._meta.model_name}/": model for model in site._registry}
+LISTS = {f"/admin/{each.opts.app_label}/{each.opts.model_name}/": each.model for each in site.admins}
 HISTORY = [
     f"/admin/sync/{name}/" for name in ["snapshot", "membership", "scope", "binding", "run", "change", "operatoraction"]
 ]

@@ -137,6 +137,6 @@ def test_a_forced_sync_is_followed_from_the_queue_to_its_result(operator):
     assert "Waiting for the worker" in text(page)
     assert "data-busy" in page.text
     Run.objects.filter(status="queued").update(status="failed", error="Google answered 503.", duration_ms=40)
-    news = poll(operator, "/pulse/", page)
+    news = poll(operator, "/frame/", page)
     assert "Google answered 503." in text(news)
     assert "data-busy" not in news.text

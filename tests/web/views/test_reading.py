@@ -19,6 +19,8 @@ from sync.fleet.models.fleet import Fleet, Problem
 from sync.fleet.models.history import Change, Run
 from tests.topologies import START, day, full_name, publish
 
+pytestmark = pytest.mark.usefixtures("template_queries")
+
 A = full_name("a")
 LISTS = [
     "/map/",

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
-from functools import cache
-from pathlib import Path
 
 from django import template
 from django.template import Context
@@ -13,8 +11,9 @@ from django.utils.safestring import SafeString
 
 from fleetui.common import live as polling
 from fleetui.common.links import iso
-from fleetui.templatetags import lists
-from fleetui.templatetags.icons import icon
+from fleetui.common.panels import Panel
+from fleetui.common.tags import lists
+from fleetui.common.tags.icons import icon
 from sync.common.core.wording import counted, stamp
 
 register = template.Library()
@@ -123,9 +122,20 @@ def live(context: Context, content: SafeString, name: str, busy: object = False,
     return polling.region(context["request"], name, content, bool(busy), bool(paused))
 
 
-@register.inclusion_tag("common/empty.html")
-def empty(title: str, text: str = "", symbol: str = "search", tone: str = "") -> dict[str, str]:
-    return {"title": title, "text": text, "symbol": symbol, "tone": tone}
+@register.simple_block_tag(takes_context=True)
+def empty_state(context: Context, content: str, title: str, symbol: str = "search", tone: str = "") -> SafeString:
+    """What a card shows in place of its rows."""
+    return _render(context, "common/empty.html", {"title": title, "text": content, "symbol": symbol, "tone": tone})
+
+
+@register.simple_block_tag(takes_context=True)
+def empty_list(context: Context, content: SafeString, title: str, symbol: str, any: object) -> SafeString:
+    """Says why a list has no rows. `any` is whether it would have some without its filters."""
+    if any:
+        return empty_state(context, "Widen the search, or clear the filters.", "Nothing matches these filters")
+    if context.get("at"):
+        return empty_state(context, "", "There were none at that time", symbol)
+    return empty_state(context, content, title, symbol)
 
 
 @register.simple_block_tag
@@ -137,14 +147,19 @@ def code(content: SafeString, label: str) -> SafeString:
 
 
 @register.simple_tag(takes_context=True)
-def panels(context: Context, folder: str) -> SafeString:
-    """Every template in a folder, in name order, so that a feature can add to a page that it does not own."""
+def panels(context: Context, listed: Iterable[Panel]) -> SafeString:
+    """Empty if no panel has anything to show."""
+    return SafeString("".join(_render(context, panel.template, panel.values) for panel in listed).strip())
+
+
+@register.simple_block_tag(takes_context=True)
+def need(context: Context, content: SafeString, word: str, tone: str, title: str, url: str) -> SafeString:
+    """A row of the overview's "Needs you"."""
+    values = {"word": word, "tone": tone, "title": title, "text": content, "url": url}
+    return _render(context, "common/need.html", values)
+
+
+def _render(context: Context, name: str, values: Mapping[str, object]) -> SafeString:
     assert context.template
-    engine = context.template.engine
-    names = _templates_in(Path(engine.dirs[0]), folder)
-    return SafeString("".join(engine.get_template(name).render(context) for name in names).strip())
-
-
-@cache
-def _templates_in(root: Path, folder: str) -> list[str]:
-    return sorted(f"{folder}/{path.name}" for path in (root / folder).glob("*.html"))
+    with context.push(**values):
+        return context.template.engine.get_template(name).render(context)

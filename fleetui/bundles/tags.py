@@ -1,4 +1,4 @@
-"""Bundles on any page: `{% load bundles %}`."""
+"""The states of bundles and certificates on any page: `{% load bundles %}`."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,13 +6,9 @@ from typing import Any
 from django import template
 from django.utils.safestring import SafeString
 
-from fleetui.templatetags import ui
-from sync.bundles.queries import detail
+from fleetui.common.tags import ui
 
 register = template.Library()
-register.simple_tag(detail.on_cluster, name="bundles_on")
-register.simple_tag(detail.of_scope, name="bundles_of")
-register.simple_tag(detail.in_trouble, name="bundles_in_trouble")
 
 _TONES = {
     "ok": ["applied"],
@@ -21,6 +17,7 @@ _TONES = {
     "bad": ["stopped", "rejected", "conflict"],
     "plain": ["queued", "no clusters"],
 }
+_CERTIFICATE_TONES = {"expired": "bad", "overdue": "warn", "pending": "warn", "valid": "ok", "steady": "ok"}
 
 
 @register.simple_tag
@@ -32,3 +29,8 @@ def phase(word: str, count: int | None = None) -> SafeString:
 def phase_bar(counts: Mapping[str, int]) -> SafeString:
     tones: dict[str, Any] = {tone: sum(counts.get(word, 0) for word in words) for tone, words in _TONES.items()}
     return ui.bar(**tones)
+
+
+@register.simple_tag
+def validity(word: str, count: int | None = None) -> SafeString:
+    return ui.badge(word, _CERTIFICATE_TONES.get(word, "info"), count)

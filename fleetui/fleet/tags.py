@@ -5,15 +5,15 @@ from typing import Any
 
 from django import template
 from django.template import Context
+from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from fleetui.common import links
-from fleetui.templatetags.ui import chips
+from fleetui.common.tags.ui import chips
 from sync.accounts.queries import covered
 from sync.fleet.core.poll import GKE
 from sync.fleet.core.topology import ClusterName
-from sync.fleet.queries.moments import neighbours
 from sync.fleet.queries.runs import outcome_word
 from sync.guard.core.removals import ChangeKind
 
@@ -51,12 +51,12 @@ def scope_chips(context: Context, project: str, names: Sequence[str], limit: int
 
 
 @register.simple_tag(takes_context=True)
-def link(context: Context, path: str, **params: str) -> str:
+def link(context: Context, route: str, **params: str) -> str:
     """Another page, at this page's moment."""
-    return links.with_query(path, context.get("at"), **params)
+    return links.with_query(reverse(route), context.get("at"), **params)
 
 
-@register.inclusion_tag("common/time_machine.html", takes_context=True)
+@register.inclusion_tag("fleet/time_machine.html", takes_context=True)
 def time_machine(context: Context) -> dict[str, Any]:
     request, error = context["request"], context.get("bad_filter")
     return {
@@ -66,12 +66,12 @@ def time_machine(context: Context) -> dict[str, Any]:
     }
 
 
-@register.inclusion_tag("common/past.html", takes_context=True)
+@register.inclusion_tag("fleet/past.html", takes_context=True)
 def past(context: Context) -> dict[str, Any]:
     """Says so when the page shows the past."""
     return {**_steps(context), "subject": context.get("difference_query")} if context.get("at") else {}
 
 
 def _steps(context: Context) -> dict[str, Any]:
-    earlier, later = neighbours(context.get("at"))
-    return {"request": context["request"], "at": context.get("at"), "earlier": earlier, "later": later}
+    """The view provides these with `time_travel.moment`."""
+    return {name: context.get(name) for name in ("request", "at", "earlier", "later")}

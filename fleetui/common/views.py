@@ -1,0 +1,13 @@
+from django.http import HttpRequest, HttpResponse
+from django.urls import path
+
+from fleetui.common.pages import page, show
+
+
+@page
+def frame(request: HttpRequest) -> HttpResponse:
+    """What a page polls when it has no live region of its own, so that only the frame around it can change."""
+    return show(request, "base.html")
+
+
+urlpatterns = [path("frame/", frame, name="frame")]
