@@ -62,8 +62,14 @@ def forget_sets(apps: Any, _editor: Any) -> None:
     apps.get_model("sync", "Survey").objects.update(sets_error="Argo CD's ApplicationSets have not been read yet.")
 
 
+def drop_queued_tasks(apps: Any, _editor: Any) -> None:
+    """They name modules that have moved. A task holds no work of its own, and the worker queues again what is due."""
+    apps.get_model("django_q", "OrmQ").objects.all().delete()
+
+
 class Migration(migrations.Migration):
     dependencies = [
+        ("django_q", "0019_alter_task_options_alter_ormq_key_alter_ormq_lock_and_more"),
         ("sync", "0001_initial"),
     ]
 
@@ -186,4 +192,5 @@ class Migration(migrations.Migration):
         migrations.RemoveField(model_name="applicationset", name="deletes"),
         migrations.RemoveField(model_name="applicationset", name="selectors"),
         migrations.RenameModel(old_name="Survey", new_name="ArgoCache"),
+        migrations.RunPython(drop_queued_tasks),
     ]

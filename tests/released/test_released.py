@@ -85,7 +85,7 @@ def test_the_database_opens_whole_and_the_worker_goes_on(folder, environment, se
         return {name for name, each in sets.items() if each["metadata"].get("annotations")}
 
     # The work of the three queues: a forced pass with its owed refresh, a delivery, and a survey.
-    serve("--only", "worker")
+    worker = serve("--only", "worker")
     forced = release.said["api"]["runs"]["items"][0]
     assert forced["status"] == "queued"
     wait_for(lambda: release.api(f"runs/{forced['id']}")["finished"], "the forced pass")
@@ -109,6 +109,7 @@ def test_the_database_opens_whole_and_the_worker_goes_on(folder, environment, se
     wait_for(lambda: len(release.holds()) <= len(LIMIT_HOLDS), "the removals")
     assert release.holds() == LIMIT_HOLDS
     assert release.server.listed(PROJECT, "old") == set()
+    assert " ERROR " not in worker.output
 
 
 def test_the_backup_is_restored_whole(folder, environment, serve):
