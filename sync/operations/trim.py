@@ -1,4 +1,4 @@
-"""Deletes what is older than the history that is kept. Any model joins in by defining `trimmable(cutoff)`."""
+"""Deletes old rows. A test checks that each model is either listed here or known to need no trimming."""
 
 import time
 from collections import Counter
@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.apps import apps
 from django.contrib.sessions.models import Session
 from django.db import connection
 from django.db.models import Exists, OuterRef, QuerySet
@@ -14,8 +13,12 @@ from django.utils import timezone
 from django_q.models import Task
 
 from sync import config
-from sync.accounts.models import OperatorAction
+from sync.access.models import Grant, TeamEntry, TeamGap
+from sync.accounts.models import OperatorAction, SignInAttempt
 from sync.argo.models import Caller
+from sync.bundles.certificates.models import Authority, Certificate
+from sync.bundles.models.bundles import Draft, Presence
+from sync.bundles.models.delivery import Preview
 from sync.fleet.models.history import Change, Run, Trimmed
 from sync.fleet.models.topology import Binding, Membership, Scope, Snapshot
 
@@ -34,7 +37,7 @@ def trim_history() -> dict[str, int]:
     # First, so that nobody rebuilds a moment from rows that are half gone.
     Trimmed.advance(cutoff)
     deleted: Counter[str] = Counter()
-    for rows in (*_history(cutoff), *_leftovers(now)):
+    for rows in expired_rows(now, cutoff):
         while time.monotonic() < deadline and (batch := list(rows.order_by().values_list("pk", flat=True)[:BATCH])):
             started = time.monotonic()
             # Through `rows` again, in case one came back into use meanwhile.
@@ -42,11 +45,12 @@ def trim_history() -> dict[str, int]:
             if len(batch) < BATCH:
                 break
             if connection.vendor == "sqlite":
-                time.sleep(time.monotonic() - started)  # it has one writer and no queue: leave a pass its turn
+                time.sleep(time.monotonic() - started)  # SQLite has one writer at a time, so let a pass write
     return dict(deleted)
 
 
-def _history(cutoff: datetime) -> Iterator[QuerySet[Any]]:
+def expired_rows(now: datetime, cutoff: datetime) -> Iterator[QuerySet[Any]]:
+    """One query for each model that is trimmed. History from before `cutoff` is no longer kept."""
     for intervals in (Membership, Scope, Binding):
         yield intervals.objects.filter(last_seen__lte=cutoff)
     yield Change.objects.filter(at__lt=cutoff)
@@ -57,12 +61,9 @@ def _history(cutoff: datetime) -> Iterator[QuerySet[Any]]:
     later = Snapshot.objects.filter(fleet=OuterRef("fleet"), taken_at__gt=OuterRef("taken_at"), taken_at__lte=cutoff)
     yield Snapshot.objects.filter(Exists(later), taken_at__lt=cutoff)
     yield OperatorAction.objects.filter(at__lt=cutoff)
-    for model in apps.get_models():
-        if trimmable := getattr(model, "trimmable", None):
-            yield trimmable(cutoff)
-
-
-def _leftovers(now: datetime) -> Iterator[QuerySet[Any]]:
+    # Presence comes before Grant, which stays for as long as a Presence names it.
+    for model in (Presence, Grant, TeamEntry, TeamGap, Authority, Certificate, Draft, Preview, SignInAttempt):
+        yield model.trimmable(cutoff)
     yield Caller.objects.filter(last_seen__lt=now - _CALLERS_KEPT)
     yield Task.objects.filter(stopped__lt=now - _FAILED_TASKS_KEPT)
     yield Session.objects.filter(expire_date__lt=now)

@@ -2,6 +2,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
+from django.apps import apps
 from django.contrib.sessions.models import Session
 from django.db import transaction
 from django.utils import timezone
@@ -18,6 +19,15 @@ from sync.fleet.models.topology import Binding, Layer, Membership, Scope, Snapsh
 from sync.operations import trim
 
 NOW = timezone.now()
+# The models that are not trimmed, by the reason.
+KEPT = {
+    "one row, or one for each fleet or job": "Alignment ArgoCache Fleet Heartbeat Installation Job Spending Trimmed",
+    "deleted when what it describes ends": "Announcement Answer Delivery Discovery Lane Problem Removal TeamRead",
+    "replaced by each read of Argo CD": "Application ApplicationSet ClusterSecret",
+    "deleted with its bundle, delivery or grant": "Abandonment Item Placement Restart Revision Source",
+    "made and ended by an operator": "Bundle Group Identity LogEntry Protection Token User",
+    "managed by Django or django-q2": "ContentType OrmQ Permission Schedule",
+}
 
 
 def ago(days):
@@ -94,7 +104,13 @@ def test_records_go_after_400_days_and_a_run_stays_while_any_of_it_is_recent():
     assert set(Run.objects.all()) == {quiet, straddling}
 
 
-def test_leftovers_go_and_so_do_the_rows_that_a_model_offers():
+def test_every_model_is_either_trimmed_or_named_as_kept():
+    trimmed = [rows.model.__name__ for rows in trim.expired_rows(NOW, NOW)]
+    kept = [name for names in KEPT.values() for name in names.split()]
+    assert sorted(trimmed + kept) == sorted(model.__name__ for model in apps.get_models() if not model._meta.proxy)
+
+
+def test_old_callers_tasks_sessions_and_sign_in_attempts_go():
     for days in (0, 40):
         Caller.objects.create(application_set=str(days), first_seen=ago(99), last_seen=ago(days))
         Task.objects.create(id=str(days), started=ago(days), stopped=ago(days), success=False)
