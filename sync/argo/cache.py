@@ -116,15 +116,8 @@ def _read(kind: str, namespaces: Iterable[str], read: Callable[[Obj, str], _Item
 
 
 def _objects(kind: str, namespace: str) -> Iterator[Obj]:
-    hub = kube.hub(config.current())
-    path = hub.path(objects.API_VERSION, kind, "" if namespace == objects.ALL_NAMESPACES else namespace)
-    query = {"limit": _PAGE_SIZE}
-    while True:
-        page = hub.request("GET", path, query=query)
-        yield from page["items"]
-        if not (token := page["metadata"].get("continue")):
-            return
-        query["continue"] = token
+    namespace = "" if namespace == objects.ALL_NAMESPACES else namespace
+    return kube.hub(config.current()).iter_objects(objects.API_VERSION, kind, namespace, {"limit": _PAGE_SIZE})
 
 
 @transaction.atomic

@@ -15,6 +15,7 @@ from google.auth.exceptions import GoogleAuthError, RefreshError
 from google_auth_httplib2 import AuthorizedHttp
 from googleapiclient.discovery import build
 from googleapiclient.errors import HttpError
+from googleapiclient.model import JsonModel
 
 from sync.common.google import GoogleError, credentials
 from sync.config import Config
@@ -24,7 +25,7 @@ from sync.kube.core.steps import Obj
 # A list, with all its pages and retries, may take this many request timeouts.
 _TIMEOUTS_PER_LIST = 8
 _RETRY_PAUSES = (0.05, 0.2)
-_PASSING_STATUSES = frozenset({429, 500, 502, 503, 504})
+_TRANSIENT_STATUSES = frozenset({429, 500, 502, 503, 504})
 
 
 class Collection(NamedTuple):
@@ -50,7 +51,9 @@ class FleetApi:
         # httplib2 is not thread-safe, so each request borrows a connection.
         self._idle: queue.SimpleQueue[AuthorizedHttp] = queue.SimpleQueue()
         options = {"api_endpoint": f"{settings.fleet_api_url}/"} if settings.fleet_api_url else None
-        service = build("gkehub", "v1", http=httplib2.Http(), client_options=options, static_discovery=True)
+        service = build(
+            "gkehub", "v1", http=httplib2.Http(), model=_StrictJson(), client_options=options, static_discovery=True
+        )
         self._locations = service.projects().locations()
         self._resources: dict[str, Any] = {}
 
@@ -106,15 +109,14 @@ class FleetApi:
         return self._resources[collection.resource]
 
     def _execute(self, request: Any) -> Obj:
-        request.postproc = _decode
         for pause in _RETRY_PAUSES:
             try:
                 return self._attempt(request)
             except GoogleError as error:
                 cause = error.__cause__
-                told_to_wait = isinstance(cause, HttpError) and "retry-after" in cause.resp
+                has_retry_after = isinstance(cause, HttpError) and "retry-after" in cause.resp
                 dropped = isinstance(cause, ConnectionError | http.client.HTTPException)
-                if told_to_wait or not (dropped or error.status in _PASSING_STATUSES):
+                if has_retry_after or not (dropped or error.status in _TRANSIENT_STATUSES):
                     raise
             time.sleep(pause * random.uniform(0.5, 1.5))
         return self._attempt(request)
@@ -146,15 +148,17 @@ class FleetApi:
         )
 
 
-def _decode(response: httplib2.Response, content: bytes) -> Obj:
-    """The library's own decoder passes a 204 as `{}`, and any text as a string."""
-    try:
-        body = orjson.loads(content)
-    except orjson.JSONDecodeError:
-        body = None
-    if response.status != 200 or not isinstance(body, dict):
-        raise GoogleError(f"The Fleet API answered HTTP {response.status} without a JSON object.", response.status)
-    return body
+class _StrictJson(JsonModel):  # type: ignore[misc]
+    """The library's own model passes a 204 as `{}`, and any text as a string."""
+
+    def response(self, resp: httplib2.Response, content: bytes) -> Obj:
+        try:
+            body = orjson.loads(content)
+        except orjson.JSONDecodeError:
+            body = None
+        if resp.status != 200 or not isinstance(body, dict):
+            raise GoogleError(f"The Fleet API answered HTTP {resp.status} without a JSON object.", resp.status)
+        return body
 
 
 def _refusal(error: HttpError) -> GoogleError:

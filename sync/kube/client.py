@@ -1,9 +1,7 @@
 """Kubernetes over the official client's configuration and connection pool, without its models, which cost CPU."""
 
-import math
 import os
-import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -20,7 +18,7 @@ if TYPE_CHECKING:
     from kubernetes.client import Configuration
 
 CONNECTIONS = 32
-_TOKEN_REUSE_SECONDS = 1
+JSON = "application/json"
 
 _PLURALS = {
     "Secret": "secrets",
@@ -52,7 +50,7 @@ class KubeError(FleetuiError):
 
     @property
     def outage(self) -> bool:
-        """Whether it says nothing about the request, only that the cluster cannot be had just now."""
+        """Whether the cluster was unavailable, in which case the request itself may be sound."""
         return not self.body or self.status in (401, 429, 502, 503, 504)
 
 
@@ -60,14 +58,10 @@ class Kube:
     name = "hub"
     connections = CONNECTIONS
     _retries = _RETRIES
-    _token, _token_read_at = "", -math.inf
 
     def __init__(self, configuration: "Configuration", timeout: float) -> None:
-        from kubernetes.client import ApiClient
-
-        configuration.connection_pool_maxsize = CONNECTIONS
         self._configuration = configuration
-        self._pool = ApiClient(configuration).rest_client.pool_manager
+        self._pool = connection_pool(configuration)
         self._host: str = configuration.host
         self._timeout = timeout
 
@@ -81,13 +75,23 @@ class Kube:
         return _PLURALS[kind]
 
     def list_objects(self, api_version: str, kind: str, namespace: str = "", **query: str) -> list[Obj]:
-        reply = self.request("GET", self.path(api_version, kind, namespace), query=query)
-        if reply.get("kind") != f"{kind}List" or "items" not in reply:
-            raise KubeError(f"Kubernetes answered a list of {kind} objects with something else.", 200)
-        items: list[Obj] = reply["items"] or []
-        for item in items:
-            item["apiVersion"], item["kind"] = api_version, kind
-        return items
+        return list(self.iter_objects(api_version, kind, namespace, query))
+
+    def iter_objects(
+        self, api_version: str, kind: str, namespace: str, query: Mapping[str, str], accept: str = JSON
+    ) -> Iterator[Obj]:
+        """Every object of a list. With a `limit` in the query, only one page is in memory at a time."""
+        query = {key: value for key, value in query.items() if value}
+        while True:
+            page = self.request("GET", self.path(api_version, kind, namespace), query=query, accept=accept)
+            if not self._is_list(page, kind):
+                raise KubeError(f"The reply to a list of {kind} objects was something else.", 200)
+            for item in page["items"] or []:
+                item["apiVersion"], item["kind"] = api_version, kind
+                yield item
+            if not (token := page.get("metadata", {}).get("continue")):
+                return
+            query = {**query, "continue": token}
 
     def request(
         self,
@@ -96,8 +100,8 @@ class Kube:
         *,
         query: Mapping[str, str] | None = None,
         body: Any = None,
-        content_type: str = "application/json",
-        accept: str = "application/json",
+        content_type: str = JSON,
+        accept: str = JSON,
     ) -> Obj:
         headers = {"Accept": accept, "Content-Type": content_type, "User-Agent": "fleetui"}
         if authorization := self._authorization():
@@ -117,18 +121,18 @@ class Kube:
         return self._decode(response.status, response.data)
 
     def finishing(self) -> AbstractContextManager[None]:
-        """Surrounds requests that must not be kept waiting, as they complete a change that is half made."""
+        """Requests made inside skip the wait for the request budget, as they complete a half-made change."""
         return nullcontext()
+
+    def _is_list(self, reply: Obj, kind: str) -> bool:
+        return reply.get("kind") == f"{kind}List" and "items" in reply
 
     def _unreachable(self, cause: str) -> KubeError:
         return KubeError(f"Cannot reach Kubernetes at {self._host} ({cause}). Check the address and the network.")
 
     def _authorization(self) -> str:
-        # Asking the client rebuilds its configuration, which costs half as much as a whole request.
-        if time.monotonic() - self._token_read_at > _TOKEN_REUSE_SECONDS:
-            token = self._configuration.auth_settings().get("BearerToken")
-            self._token, self._token_read_at = str(token["value"]) if token else "", time.monotonic()
-        return self._token
+        token = self._configuration.auth_settings().get("BearerToken")
+        return str(token["value"]) if token else ""
 
     def _decode(self, status: int, data: bytes) -> Obj:
         try:
@@ -140,6 +144,18 @@ class Kube:
         if isinstance(body, dict) and body.get("kind") == "Status":
             raise KubeError(" ".join(str(body.get("message", status)).replace("\0", " ").split()), status, body)
         raise KubeError(f"The reply was HTTP {status}, and not from Kubernetes.", status)
+
+
+def connection_pool(configuration: "Configuration") -> urllib3.PoolManager:
+    """The client's own pool, set up with the kubeconfig's TLS and proxy settings.
+
+    The client does not document it, so pyproject.toml bounds its version.
+    """
+    from kubernetes.client import ApiClient
+
+    configuration.connection_pool_maxsize = CONNECTIONS
+    pool: urllib3.PoolManager = ApiClient(configuration).rest_client.pool_manager
+    return pool
 
 
 def hub(settings: Config) -> Kube:

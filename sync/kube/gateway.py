@@ -20,11 +20,11 @@ from google.auth.exceptions import GoogleAuthError
 from sync.common import google
 from sync.common.core.errors import FleetuiError
 from sync.config import Config
-from sync.kube.client import Kube, KubeError
+from sync.kube.client import JSON, Kube, KubeError
 from sync.kube.core.kinds import BUILT_IN, Resource
 from sync.kube.core.steps import Obj
 
-_PAGE = "500"
+_PAGE_SIZE = "500"
 _PAUSES = (0.5, 2, 0)
 _METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 _HINTS = {
@@ -58,7 +58,7 @@ class Member(Kube):
 
     def __init__(self, settings: Config, name: str, server: str, pacer: Pacer, kinds: Kinds) -> None:
         self.name, self.kinds = name, kinds
-        # Grows whenever the cluster itself replies.
+        # Counts the replies that came from the cluster, and not from the gateway.
         self.answers = 0
         self._settings, self._pacer = settings, pacer
         self._host = settings.gateway_url + urlsplit(server).path if settings.gateway_url else server
@@ -68,7 +68,7 @@ class Member(Kube):
         self._discovering = threading.Lock()
 
     def request(self, method: str, path: str, **options: Any) -> Obj:
-        """A request that was refused unseen is sent again."""
+        """Repeats the request after a 429 or a first 401, as neither has changed anything."""
         for pause in _PAUSES:
             self._pacer.spend(urgent=_finishing.get())
             try:
@@ -151,24 +151,17 @@ class Member(Kube):
     def list_by_name(
         self, api_version: str, kind: str, namespace: str, *, selector: str = "", names_only: bool = False
     ) -> dict[str, Obj]:
+        """Empty if the cluster does not serve the kind."""
+
         def fetch() -> dict[str, Obj]:
-            found, token = {}, ""
-            accept = _METADATA_LIST if names_only else "application/json"
-            while True:
-                query = {"limit": _PAGE, "labelSelector": selector, "continue": token}
-                query = {key: value for key, value in query.items() if value}
-                reply = self.request("GET", self.path(api_version, kind, namespace), query=query, accept=accept)
-                if "items" not in reply:
-                    raise KubeError(f"The reply to a list of {kind} objects was something else.", 200)
-                for item in reply["items"] or []:
-                    found[item["metadata"]["name"]] = item | {"apiVersion": api_version, "kind": kind}
-                if not (token := reply.get("metadata", {}).get("continue")):
-                    return found
+            query = {"limit": _PAGE_SIZE, "labelSelector": selector}
+            objects = self.iter_objects(api_version, kind, namespace, query, _METADATA_LIST if names_only else JSON)
+            return {obj["metadata"]["name"]: obj for obj in objects}
 
         return self._if_served(api_version, kind, fetch) or {}
 
     def _if_served(self, api_version: str, kind: str, fetch: Callable[[], Obj | None]) -> Obj | None:
-        """A bare 404 is either a kind that has gone or a cluster that is away. Discovery tells which."""
+        """A bare 404 is either a kind that has gone or a cluster that is disconnected. Discovery tells which."""
         try:
             return fetch() if self.resource(api_version, kind) else None
         except KubeError as error:
@@ -178,6 +171,10 @@ class Member(Kube):
             if self.resource(api_version, kind):
                 raise KubeError(str(error), error.status) from None
             return None
+
+    def _is_list(self, reply: Obj, kind: str) -> bool:
+        """Not by its kind, as a CRD can give its lists any name."""
+        return "items" in reply
 
     def _expect(self, kind: str, path: str) -> Obj:
         reply = self.request("GET", path)

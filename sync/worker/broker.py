@@ -14,7 +14,7 @@ class Broker(ORM):  # type: ignore[misc]
 
     def dequeue(self) -> Any:
         try:
-            # The ORM's own query would cost 2% of a core for each queue.
+            # The ORM's own query would double the idle CPU use of the whole server.
             with connection.cursor() as cursor:
                 now = connection.ops.adapt_datetimefield_value(timezone.now())
                 cursor.execute(

@@ -11,7 +11,7 @@ class Job(models.Model):
 
     name = models.CharField(max_length=100, primary_key=True)
     due_at = models.DateTimeField()
-    # Until then a queued task is trusted to arrive; afterwards it is taken as lost, and queued again.
+    # If the queued task has not started by then, it is assumed lost and is queued again.
     queued_until = models.DateTimeField()
     started_at = models.DateTimeField(null=True)
 
@@ -20,7 +20,7 @@ class Job(models.Model):
 
     @staticmethod
     def name_of(kind: str, project: str = "") -> str:
-        """Also the name of the lock that its runner holds."""
+        """The job's name, which is also the name of the lock that is held while it runs."""
         return f"{kind}:{project}"
 
     @classmethod

@@ -1,4 +1,8 @@
-"""One django-q2 cluster, run as a child of the supervisor."""
+"""One django-q2 cluster, run as a child of the supervisor.
+
+This uses django-q2's internals, because its public `qcluster` command reads the queue's name on import,
+so each queue would need its own copy of the code in memory. It also cannot restart a whole cluster.
+"""
 
 import gc
 import multiprocessing
@@ -10,6 +14,7 @@ from django_q.brokers import get_broker
 from django_q.cluster import Sentinel
 from django_q.conf import Conf
 
+# What a worker sets its timer to when it exits after its quota of tasks.
 _RECYCLED = -2
 
 

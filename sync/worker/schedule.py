@@ -54,7 +54,7 @@ PERIODIC = {
     )
 }
 
-# How long a queued task is trusted to arrive. A chore may wait behind a slow one, and is in no hurry.
+# How long a task may wait in its queue before it is queued again. A chore may have to wait behind a slow one.
 _LEASES = {PASSES: timedelta(seconds=3), CHORES: timedelta(seconds=15)}
 
 

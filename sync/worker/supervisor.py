@@ -26,30 +26,30 @@ def supervise(parts: Mapping[str, Callable[[], None]]) -> None:
     """Returns after SIGTERM or Ctrl-C, with no process left."""
     connections.close_all()
     gc.freeze()  # a collection in a child would copy every shared page
-    lifeline = os.pipe()
+    exit_pipe = os.pipe()  # only this process keeps the writing end, so the parts see when it dies
     signal.signal(signal.SIGCHLD, lambda *_: None)  # some systems drop a blocked signal that has no handler
     signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
-    running = {_start(run, lifeline): (name, time.monotonic()) for name, run in parts.items()}
+    running = {_start(run, exit_pipe): (name, time.monotonic()) for name, run in parts.items()}
     while signal.sigwait(_SIGNALS) == signal.SIGCHLD:
         for pid in running.keys() & _reap():
             name, started = running.pop(pid)
             log.warning("The %s stopped, and is started again", name)
             _signal_group(pid, signal.SIGKILL)
             time.sleep(max(0, started + _RESTART_PAUSE_SECONDS - time.monotonic()))
-            running[_start(parts[name], lifeline)] = (name, time.monotonic())
+            running[_start(parts[name], exit_pipe)] = (name, time.monotonic())
     _stop(set(running))
 
 
-def _start(run: Callable[[], None], lifeline: tuple[int, int]) -> int:
+def _start(run: Callable[[], None], exit_pipe: tuple[int, int]) -> int:
     if pid := os.fork():
         return pid
     try:
         os.setpgid(0, 0)
-        os.close(lifeline[1])
+        os.close(exit_pipe[1])
         for number in (signal.SIGCHLD, signal.SIGTERM):
             signal.signal(number, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)
-        threading.Thread(target=_end_with_supervisor, args=[lifeline[0]], daemon=True).start()
+        threading.Thread(target=_end_with_supervisor, args=[exit_pipe[0]], daemon=True).start()
         run()
     except Exception:
         log.exception("A part of the server failed")
@@ -57,8 +57,8 @@ def _start(run: Callable[[], None], lifeline: tuple[int, int]) -> int:
         os._exit(1)
 
 
-def _end_with_supervisor(lifeline: int) -> None:
-    os.read(lifeline, 1)  # returns when the other end closes, however the supervisor ended
+def _end_with_supervisor(exit_pipe: int) -> None:
+    os.read(exit_pipe, 1)  # returns when the other end closes, however the supervisor ended
     os.killpg(0, signal.SIGKILL)
 
 

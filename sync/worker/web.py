@@ -28,7 +28,7 @@ def check_address(settings: Config) -> None:
 
 
 def run_web(settings: Config) -> None:
-    # Granian has no option for this. A spawned worker would import everything again, into memory of its own.
+    # Private, as granian has no option for it. A spawned worker would import everything again, into its own memory.
     WorkerProcess._spawn_method = "fork"
     application = get_internal_wsgi_application()
     import_module(django_settings.ROOT_URLCONF)  # or the first request would wait for it
