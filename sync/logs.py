@@ -33,8 +33,8 @@ class Formatter(logging.Formatter):
         return json.dumps(getattr(record, "fields", {}) | entry, default=str)
 
 
-def _is_news(record: logging.LogRecord) -> bool:
-    """Kubernetes and Argo CD ask again and again. "Not yet" is an answer, whose cause is logged where it arises."""
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """Drops the 503s of the probe and the generator. They repeat often, and their cause is logged elsewhere."""
     path = getattr(getattr(record, "request", None), "path", "")
     return not (path in ("/readyz", "/api/v1/getparams.execute") and getattr(record, "status_code", 0) == 503)
 
@@ -43,7 +43,7 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"fleetui": {"()": Formatter}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "fleetui", "filters": [_is_news]}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "fleetui", "filters": [_is_worth_logging]}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "sync": {"level": "INFO"},

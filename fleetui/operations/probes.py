@@ -32,11 +32,11 @@ def healthz(request: HttpRequest) -> HttpResponse:
 
 def readyz(request: HttpRequest) -> HttpResponse:
     try:
-        obstacle = readiness.obstacle(has_token=generator.has_token(answers.versions()))
+        reason = readiness.why_not_ready(has_token=generator.has_token(answers.versions()))
     except db.Error:
         db.connection.close()
-        obstacle = "The database is not available."
-    return _text(f"{obstacle} Run: fleetui doctor", 503) if obstacle else _text("ok")
+        reason = "The database is not available."
+    return _text(f"{reason} Run: fleetui doctor", 503) if reason else _text("ok")
 
 
 def metrics(request: HttpRequest) -> HttpResponse:

@@ -30,7 +30,7 @@ def credentials(settings: Config) -> Credentials:
 def _credentials(path: str) -> Credentials:
     found: Credentials
     try:
-        # Its warnings are about files from strangers and a missing quota project; neither applies.
+        # Its warnings are about untrusted files and a missing quota project; neither applies.
         with warnings.catch_warnings(action="ignore"):
             found, _ = google.auth.load_credentials_from_file(path, _SCOPES) if path else google.auth.default(_SCOPES)
     except (GoogleAuthError, OSError, AttributeError) as error:

@@ -1,4 +1,4 @@
-"""Telling a Slack-compatible webhook of a hold or a lasting failure, once for as long as it stands."""
+"""Sends each hold and lasting failure to a Slack-compatible webhook, once until it ends."""
 
 import html
 import logging
@@ -29,32 +29,35 @@ LASTING = timedelta(minutes=5)
 log = logging.getLogger(__name__)
 
 
-class News(NamedTuple):
+class Notification(NamedTuple):
     # It is sent when one of these has not been announced yet.
     keys: set[str]
     text: str
     page: str
-    # False while it stands, and is too young to be told.
-    ripe: bool = True
+    # False while the next poll may still end it. It is then not sent, but its keys stay announced.
+    confirmed: bool = True
 
 
 def announce() -> None:
     settings = config.current()
     if not settings.webhook_url:
         return
-    troubles = [news for fleet in Fleet.objects.filter(pk__in=Fleet.served()) for news in _troubles(fleet)]
-    troubles += _delivery_troubles()
-    told = set(Announcement.objects.values_list("key", flat=True))
-    bulk.delete(Announcement, ["key"], [(key,) for key in told.difference(*(news.keys for news in troubles))])
-    for news in troubles:
-        if news.ripe and (fresh := news.keys - told):
-            link = f" {settings.public_url}{news.page}" if settings.public_url else ""
+    notifications = [
+        item for fleet in Fleet.objects.filter(pk__in=Fleet.served()) for item in _fleet_notifications(fleet)
+    ]
+    notifications += _delivery_notifications()
+    announced = set(Announcement.objects.values_list("key", flat=True))
+    ended = announced.difference(*(item.keys for item in notifications))
+    bulk.delete(Announcement, ["key"], [(key,) for key in ended])
+    for item in notifications:
+        if item.confirmed and (new_keys := item.keys - announced):
+            link = f" {settings.public_url}{item.page}" if settings.public_url else ""
             try:
-                _send(settings, news.text + link)
+                _send(settings, item.text + link)
             except FleetuiError as error:
                 log.warning("The webhook was not told, and is tried again. %s. Check FLEETUI_WEBHOOK_URL.", error)
                 return
-            Announcement.objects.bulk_create([Announcement(key=key) for key in fresh])
+            Announcement.objects.bulk_create([Announcement(key=key) for key in new_keys])
 
 
 def _send(settings: config.Config, text: str) -> None:
@@ -64,7 +67,7 @@ def _send(settings: config.Config, text: str) -> None:
         raise FleetuiError(f"It answered HTTP {reply.status_code}")
 
 
-def _troubles(fleet: Fleet) -> Iterator[News]:
+def _fleet_notifications(fleet: Fleet) -> Iterator[Notification]:
     project, long_ago = fleet.project, timezone.now() - LASTING
     controls = current_controls()
     if held := [
@@ -76,21 +79,21 @@ def _troubles(fleet: Fleet) -> Iterator[News]:
             f"{why(first, controls)} Effect: {some(summaries(held), separator='. ')}. Review them with: fleetui prune"
         )
         # One odd reply from Google makes a hold that the next poll ends.
-        agreed = any(item.polls >= POLLS_NEEDED for item in held)
-        yield News({f"hold {project} {item.key.kind} {item.key}" for item in held}, text, "/prune/", agreed)
+        confirmed = any(item.polls >= POLLS_NEEDED for item in held)
+        yield Notification({f"hold {project} {item.key.kind} {item.key}" for item in held}, text, "/prune/", confirmed)
     if fleet.failing_since and fleet.failing_since <= long_ago:
         text = f"Fleet {project}: every pass has failed since {stamp(fleet.failing_since)}. {fleet.error}"
-        yield News({f"failure {project}"}, text, "/runs/")
+        yield Notification({f"failure {project}"}, text, "/runs/")
     if unreachable := [
         name for name, since in fleet.stale_locations.items() if datetime.fromisoformat(since) <= long_ago
     ]:
         locations = ", ".join(sorted(unreachable))
         text = f"Fleet {project}: Google cannot reach {locations}. The clusters keep their last state."
-        yield News({f"location {project} {name}" for name in unreachable}, text, "/")
+        yield Notification({f"location {project} {name}" for name in unreachable}, text, "/")
 
 
-def _delivery_troubles() -> Iterator[News]:
-    """One for each bundle, however many of its clusters follow."""
+def _delivery_notifications() -> Iterator[Notification]:
+    """One for each bundle, however many of its clusters are affected."""
     lasting = Q(state__in=[DeliveryState.REJECTED, DeliveryState.UNREACHABLE], since__lte=timezone.now() - LASTING)
     conditions = {
         "has a removal that waits for approval": ~Q(hold="") | Q(state=DeliveryState.HELD),
@@ -100,4 +103,4 @@ def _delivery_troubles() -> Iterator[News]:
         rows = Delivery.objects.filter(condition).values_list("bundle__name").annotate(Count("pk"), Min("cluster"))
         for bundle, count, cluster in rows:
             text = f"Bundle {bundle} {what}. Clusters: {count:,}, such as {cluster}."
-            yield News({f"bundle {bundle} {what}"}, f"{text} See: fleetui bundle status {bundle}", "/bundles/")
+            yield Notification({f"bundle {bundle} {what}"}, f"{text} See: fleetui bundle status {bundle}", "/bundles/")

@@ -28,7 +28,7 @@ _FORMAT = "fleetui backup 1"
 _BATCH = 200
 # Queued tasks are derived from the rest, and a session that has ended must not come back.
 _NOT_SAVED = ("django_q", "sessions")
-_DAMAGE = (
+_CORRUPTION_ERRORS = (
     EOFError,
     gzip.BadGzipFile,
     zlib.error,
@@ -52,7 +52,7 @@ _NEWER = "A newer release of fleetui made this backup. Upgrade fleetui, then res
 def write(file: IO[bytes]) -> int:
     """Returns the number of rows. A generated key goes in, as nobody else has it; a configured one stays out."""
     total = 0
-    with gzip.GzipFile("", "wb", 3, file) as archive, _one_moment():
+    with gzip.GzipFile("", "wb", 3, file) as archive, _read_snapshot():
 
         def line(value: object) -> None:
             archive.write(orjson.dumps(value, default=_as_text, option=orjson.OPT_APPEND_NEWLINE))
@@ -85,7 +85,7 @@ def read(file: IO[bytes]) -> tuple[int, str]:
             for statement in connection.ops.sequence_reset_sql(no_style(), list(tables.values())):
                 cursor.execute(statement)
         connection.check_constraints()
-    except _DAMAGE as error:
+    except _CORRUPTION_ERRORS as error:
         raise Refused(f"This is not a whole fleetui backup ({type(error).__name__}). Nothing was changed.") from error
     except (DataError, IntegrityError) as error:
         cause = str(error).partition("\n")[0]
@@ -134,7 +134,7 @@ def _insert(tables: dict[str, type[Model]], lines: Iterator[Any]) -> Iterator[in
 
 
 @contextmanager
-def _one_moment() -> Iterator[None]:
+def _read_snapshot() -> Iterator[None]:
     """Not Django's atomic, which on SQLite takes the write lock, and so would stop the worker."""
     postgres = connection.vendor == "postgresql"
     with connection.cursor() as cursor:

@@ -4,7 +4,7 @@ from django.db import models
 
 
 class Announcement(models.Model):
-    """A trouble that the webhook has been told of. The row goes when the trouble ends."""
+    """A hold or failure that was sent to the webhook. The row is deleted when it ends."""
 
     key = models.TextField(unique=True)
 

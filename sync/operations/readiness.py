@@ -6,8 +6,11 @@ from sync.common.models import Installation
 from sync.fleet.models.fleet import Fleet
 
 
-def obstacle(*, has_token: bool) -> str:
-    """Empty when ready, and never a name, as anyone may ask. One fleet is enough: a broken one silences no other."""
+def why_not_ready(*, has_token: bool) -> str:
+    """Empty when ready. The text names no fleet, as the probe needs no login.
+
+    One fleet with an answer is enough, so that a broken fleet does not stop the answers for the others.
+    """
     served = Fleet.served()
     if Installation.get().effective_mode is Mode.OBSERVE:
         polled = Fleet.objects.filter(pk__in=served, polled_at__isnull=False).exists()

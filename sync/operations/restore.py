@@ -1,4 +1,4 @@
-"""Going back to an earlier database without acting on its old picture of the world."""
+"""Restores a backup, and keeps fleetui from acting on its outdated data."""
 
 from typing import IO
 
