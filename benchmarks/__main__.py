@@ -1,8 +1,7 @@
-"""`make bench`: every module here that has `run(bench)`, each row beside its baseline."""
+"""`make bench`: runs the benchmarks, and prints each row beside its baseline."""
 
 import argparse
 import os
-import pkgutil
 import platform
 import tempfile
 from importlib import import_module
@@ -12,10 +11,13 @@ import django
 
 from sync.sandbox.isolation import isolate
 
+# Each is a module here that has `run(bench)`.
+BENCHMARKS = ["access", "bundles", "certificates", "commands", "footprint", "generator", "pages", "passes"]
+
 
 def main():
     parser = argparse.ArgumentParser(prog="make bench ARGS=")
-    parser.add_argument("--only", nargs="+", metavar="MODULE", help="run just these modules")
+    parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=BENCHMARKS, help="run just these")
     parser.add_argument("--sizes", nargs="+", type=int, default=[50, 1_000, 5_000, 10_000], help="numbers of clusters")
     parser.add_argument("--rounds", type=int, default=3, help="each time is the median of this many")
     parser.add_argument("--peer", metavar="URL", help="a generator on loopback that serves 1,000 rows, to compare with")
@@ -28,10 +30,9 @@ def main():
 
         bench = Bench(Path(folder), options.sizes, options.rounds, options.peer)
         print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
-        for name in options.only or [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])]:
-            if name != "__main__" and hasattr(module := import_module(f"benchmarks.{name}"), "run"):
-                bench.heading(name)
-                module.run(bench)
+        for name in options.only:
+            bench.heading(name)
+            import_module(f"benchmarks.{name}").run(bench)
 
 
 if __name__ == "__main__":

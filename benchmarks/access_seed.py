@@ -12,13 +12,13 @@ from sync.bundles.models.bundles import Bundle, Delivery, Presence
 from sync.common import bulk
 from sync.fleet.models.topology import Binding
 
-_STANDING = {"developers": "edit", "oncall": "admin", "auditors": "view"}
+_PERMANENT = {"developers": "edit", "oncall": "admin", "auditors": "view"}
 _INCIDENTS = 26
 
 
 @transaction.atomic
 def seed_access(seeded):
-    """Each scope gets three standing grants, and a two-hour one every fortnight.
+    """Each scope gets three permanent grants, and a two-hour one every fortnight.
 
     Returns a cluster that is in two scopes, so that its report is as long in a fleet of any size.
     """
@@ -30,7 +30,7 @@ def seed_access(seeded):
         shared = {"project": seeded.project, "scope": scope, "granted_by": "deployer"}
         standing = [
             Grant(name=next(names), subject_kind="group", subject=f"{scope}-{team}@example.com", role=role, **shared)
-            for team, role in _STANDING.items()
+            for team, role in _PERMANENT.items()
         ]
         for grant in standing:
             grant.namespace, grant.granted_at, grant.reason = scope, seeded.begins, "Team baseline"

@@ -19,9 +19,10 @@ from sync.sandbox.binaries import find
 from sync.sandbox.fleet import Fleet
 from sync.sandbox.fleet_api import FleetApi
 from sync.sandbox.isolation import product_environment
-from sync.sandbox.kube import ApiServer, Etcd, manifest
+from sync.sandbox.kube import Etcd, manifest
 from sync.sandbox.population import populate
 from sync.sandbox.product import Server
+from tests.sandbox.audit import AuditedApiServer
 
 PROJECT = "481516234200"
 NAMESPACE = "argocd"
@@ -33,7 +34,7 @@ class Site:
 
     folder: Path
     etcd: Etcd
-    hub: ApiServer
+    hub: AuditedApiServer
     fleet_api: FleetApi
     fleet: Fleet
     environment: dict
@@ -79,7 +80,7 @@ class Bench:
         with ExitStack() as stack:
             etcd = stack.enter_context(Etcd(data.parent / "etcd"))
             (data.parent / "hub").mkdir()
-            hub = stack.enter_context(ApiServer(etcd, data.parent / "hub"))
+            hub = stack.enter_context(AuditedApiServer(etcd, data.parent / "hub"))
             fleet_api = stack.enter_context(FleetApi(data.parent / "google"))
             fleet = populate(fleet_api.add_fleet(PROJECT), clusters, scopes, **shape)
             argo.install_crds(hub)

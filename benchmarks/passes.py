@@ -13,9 +13,10 @@ from sync.fleet.models.history import Run
 from sync.guard.actions.passes import force_sync
 from sync.guard.passes import run_pass
 from sync.sandbox import upstream
-from sync.sandbox.kube import ApiServer, Etcd, manifest
+from sync.sandbox.kube import Etcd, manifest
 from sync.sandbox.population import populate
 from sync.sandbox.process import wait_for
+from tests.sandbox.audit import AuditedApiServer
 
 AWKWARD = "skewed, 22 labels, pages of 500, 50 ms"
 
@@ -90,7 +91,7 @@ def kubectl_apply(bench, site):
     file = site.folder / "secrets.json"
     file.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": list(secrets)}))
     (site.folder / "twin").mkdir()
-    with Etcd(site.folder / "twin") as etcd, ApiServer(etcd, site.folder / "twin") as twin:
+    with Etcd(site.folder / "twin") as etcd, AuditedApiServer(etcd, site.folder / "twin") as twin:
         twin.apply(manifest("v1", "Namespace", NAMESPACE))
         return bench.seconds(lambda: site.kubectl("apply", "--server-side", "-f", file, server=twin), rounds=1)
 

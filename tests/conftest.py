@@ -14,9 +14,10 @@ from sync.sandbox.fleet_api import FleetApi
 from sync.sandbox.full_argo import FullArgo
 from sync.sandbox.gateway import Gateway
 from sync.sandbox.isolation import isolate, product_environment
-from sync.sandbox.kube import ApiServer, ControllerManager, Etcd, manifest
-from sync.sandbox.postgres import Postgres
+from sync.sandbox.kube import ControllerManager, Etcd, manifest
 from sync.sandbox.product import Server
+from tests.sandbox.audit import AuditedApiServer
+from tests.sandbox.postgres import Postgres
 
 ON_POSTGRES = os.environ.get("TEST_DATABASE") == "postgres"
 
@@ -55,7 +56,7 @@ def etcd(tmp_path_factory):
 @pytest.fixture(scope="session")
 def hub(etcd, tmp_path_factory):
     """The cluster that Argo CD runs in."""
-    with ApiServer(etcd, tmp_path_factory.mktemp("hub")) as server:
+    with AuditedApiServer(etcd, tmp_path_factory.mktemp("hub")) as server:
         argo_cd.install_crds(server)
         yield server
 
@@ -64,7 +65,7 @@ def hub(etcd, tmp_path_factory):
 def members(etcd, tmp_path_factory):
     """Two member clusters, without controllers."""
     with ExitStack() as stack:
-        yield [stack.enter_context(ApiServer(etcd, tmp_path_factory.mktemp("member"))) for _ in range(2)]
+        yield [stack.enter_context(AuditedApiServer(etcd, tmp_path_factory.mktemp("member"))) for _ in range(2)]
 
 
 @pytest.fixture(scope="session")

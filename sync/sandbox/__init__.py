@@ -1,1 +1,1 @@
-"""Real control planes and simulated Google APIs on loopback, for the demo, the tests and the benchmarks."""
+"""Real control planes and simulated Google APIs on loopback, for the demo. tests/sandbox adds what only tests need."""

@@ -12,7 +12,7 @@ from sync.sandbox.web import Reply, google_error
 # These give a well-formed 200 that is wrong. Unless `on` says otherwise, direct GETs still tell the truth.
 LIES = ("short", "empty", "misspelt", "stale")
 Kind = Literal[
-    "dark",
+    "unreachable",
     "short",
     "empty",
     "misspelt",
@@ -52,8 +52,8 @@ class Fault:
     times: int | None = None  # for this many calls; by default, until cleared
     status: int = 0  # for "status" (503 by default) and "html" (200)
     retry_after: int | None = None
-    location: str = ""  # for "dark"
-    entry: str | None = None  # for "dark": the text in `unreachable`, if not the location
+    location: str = ""  # for "unreachable"
+    entry: str | None = None  # for "unreachable": the text in `unreachable`, if not the location
     hide: Collection[str] = ()  # for "short": IDs to leave out; by default, the second half of the list
     labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # for "stale": all labels to list, by ID
     hits: int = 0

@@ -152,8 +152,8 @@ class Fleet:
             self.faults.append(fault)
         return fault
 
-    def darken(self, location: str, **options: Any) -> Fault:
-        return self.fail("dark", location=location, **options)
+    def make_unreachable(self, location: str, **options: Any) -> Fault:
+        return self.fail("unreachable", location=location, **options)
 
     def heal(self) -> None:
         with self.changing():

@@ -8,13 +8,12 @@ from typing import Any
 import orjson
 import urllib3
 
-from sync.sandbox import audit
 from sync.sandbox.binaries import find
 from sync.sandbox.keys import loopback_certificate, write_private
 from sync.sandbox.process import LOOPBACK, Child, SandboxError, free_port, listening
 
 Object = dict[str, Any]
-# All are cluster administrators; separate names keep their writes apart in the audit log.
+# All are cluster administrators; separate names keep their writes apart in an audit log.
 USERS = ("admin", "argocd", "gateway", "controller-manager")
 CONTENT_TYPES = {"PATCH": "application/merge-patch+json"}
 
@@ -41,14 +40,13 @@ class Etcd(Child):
 class ApiServer(Child):
     """One cluster. Its folder's name keeps its keys apart from the others' in the shared etcd."""
 
-    def __init__(self, etcd: Etcd, folder: Path) -> None:
+    def __init__(self, etcd: Etcd, folder: Path, *extra_flags: str) -> None:
         self.folder, self.port = folder, free_port()
         self.url = f"https://{LOOPBACK}:{self.port}"
         self.certificate, key = loopback_certificate(folder)
         self.tokens = {user: secrets.token_hex(16) for user in USERS}
         self.token = self.tokens["admin"]
         self.kubeconfig = self.kubeconfig_for("admin")
-        self.audit = audit.AuditLog(folder / "audit.log")
         self._http = urllib3.PoolManager(maxsize=16, ca_certs=str(self.certificate), retries=False, timeout=60)
         self._kinds: dict[tuple[str, str], Object] = {}
         users = "".join(f"{token},{user},{user},system:masters\n" for user, token in self.tokens.items())
@@ -64,14 +62,11 @@ class ApiServer(Child):
             f"--service-account-key-file={key}",
             f"--service-account-signing-key-file={key}",
             f"--service-account-issuer={self.url}",
-            f"--audit-policy-file={write_private(folder / 'audit-policy.json', json.dumps(audit.POLICY))}",
-            f"--audit-log-path={self.audit.path}",
-            "--audit-log-maxsize=100000",
             "--authorization-mode=RBAC",
             "--endpoint-reconciler-type=none",
             "--service-cluster-ip-range=10.0.0.0/16",
         ]
-        super().__init__([find("kube-apiserver"), *flags], folder / "kube-apiserver.log")
+        super().__init__([find("kube-apiserver"), *flags, *extra_flags], folder / "kube-apiserver.log")
 
     def ready(self) -> bool:
         try:

@@ -62,16 +62,16 @@ class Listings:
     def reply(self, call: Call, token: str, size: int, faults: list[Fault]) -> Reply:
         route = ROUTES[call.kind]
         mask = masks.parse(call.fields, route.schema)
-        dark = {fault.location: fault.entry or fault.location for fault in faults if fault.kind == "dark"}
-        if _one_location(call) and call.name.split("/")[0] in dark:
+        unreachable = {fault.location: fault.entry or fault.location for fault in faults if fault.kind == "unreachable"}
+        if _one_location(call) and call.name.split("/")[0] in unreachable:
             return google_error(503, "The service is currently unavailable.")
         if missing := self._missing(call):
             return google_error(404, f"Resource '{self.fleet.prefix}{missing}' was not found")
         if not route.key:
             return self._encode(masks.select(self.fleet.items[route.collection][call.name], mask))
         body = self._page(call, token, size, faults)
-        if route.regional and dark and not _one_location(call):
-            body["unreachable"] = list(dark.values())
+        if route.regional and unreachable and not _one_location(call):
+            body["unreachable"] = list(unreachable.values())
         body = masks.select({key: value for key, value in body.items() if value}, mask)
         if route.key in body and any(fault.kind == "misspelt" for fault in faults):
             body[route.key[:-1]] = body.pop(route.key)
@@ -114,7 +114,7 @@ class Listings:
             parent = re.compile("/".join("[^/]+" if part == "-" else re.escape(part) for part in call.name.split("/")))
             names = list(filter(parent.match, items))
         for fault in faults:
-            if fault.kind == "dark" and route.regional:
+            if fault.kind == "unreachable" and route.regional:
                 names = [name for name in names if not name.startswith(f"{fault.location}/")]
             elif fault.kind == "short" and fault.hide:
                 names = [name for name in names if set(fault.hide).isdisjoint(name.split("/"))]

@@ -1,6 +1,5 @@
-"""What Google's fleet-argocd-plugin leaves in a cluster, written independently of the product's own shapes."""
+"""The ServiceAccount and Roles that Google's fleet-argocd-plugin runs with, and fleetui takes over."""
 
-import json
 from pathlib import Path
 
 from sync.sandbox.kube import ApiServer, Object, manifest
@@ -15,14 +14,6 @@ SECRET_RULES = [
         "verbs": ["get", "list", "watch", "create", "update", "patch", "delete"],
     }
 ]
-CONFIG = {
-    "execProviderConfig": {
-        "command": "argocd-k8s-auth",
-        "args": ["gcp"],
-        "apiVersion": "client.authentication.k8s.io/v1beta1",
-    },
-    "tlsClientConfig": {"insecure": False, "caData": ""},
-}
 
 
 def user(namespace: str) -> str:
@@ -56,19 +47,3 @@ def allowed(hub: ApiServer, namespace: str, rule: Object) -> bool:
     attributes = {"group": rule["apiGroups"][0], "resource": rule["resources"][0], "verb": rule["verbs"][0]}
     review = {"spec": {"user": user(namespace), "resourceAttributes": {"namespace": namespace, **attributes}}}
     return bool(hub.call("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", review)["status"]["allowed"])
-
-
-def secret(namespace: str, project: str, location: str, cluster: str) -> Object:
-    name = f"{cluster}.{location}.{project}"
-    host = "connectgateway.googleapis.com" if location == "global" else f"{location}-connectgateway.googleapis.com"
-    server = f"https://{host}/v1/projects/{project}/locations/{location}/gkeMemberships/{cluster}"
-    data = {"name": name, "server": server, "config": json.dumps(CONFIG, indent=2)}
-    labels = {"argocd.argoproj.io/secret-type": "cluster"}
-    body = manifest("v1", "Secret", name, namespace, labels, type="Opaque", stringData=data)
-    body["metadata"]["annotations"] = {"fleet.gke.io/managed-by-fleet-plugin": "true"}
-    return body
-
-
-def create_secret(hub: ApiServer, namespace: str, project: str, location: str, cluster: str) -> Object:
-    path = f"/api/v1/namespaces/{namespace}/secrets?fieldManager=fleet-argocd-sync"
-    return hub.call("POST", path, secret(namespace, project, location, cluster))

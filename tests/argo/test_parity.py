@@ -9,6 +9,7 @@ from sync.sandbox.argo import plugin_generator
 from tests.argo.upstream_plugin import UpstreamPlugin
 from tests.operations.reports import report
 from tests.processes import run
+from tests.sandbox import upstream_secrets
 
 pytestmark = pytest.mark.django_db
 
@@ -33,7 +34,7 @@ def test_a_shadow_agrees_with_upstream_writes_nothing_and_exits_by_the_result(
     small_fleet.add_scope("empty")
     small_fleet.add_cluster("rack", "global", kind="onPremCluster")
     for name in small_fleet.secret_names():
-        upstream.create_secret(hub, namespace, *reversed(name.split(".")))
+        upstream_secrets.create_secret(hub, namespace, *reversed(name.split(".")))
     assert run(environment, "sync").returncode == 0
     same = run(environment, "parity", plugin.url)
     assert (same.returncode, same.stdout.count("same")) == (0, 4), same.stdout

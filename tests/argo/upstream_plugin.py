@@ -2,8 +2,8 @@
 
 import json
 
-from sync.sandbox import upstream
 from sync.sandbox.web import Reply, WebServer, json_reply
+from tests.sandbox import upstream_secrets
 
 
 class UpstreamPlugin(WebServer):
@@ -28,5 +28,5 @@ class UpstreamPlugin(WebServer):
 
 def _row(name):
     cluster, location, project = name.split(".")
-    server = upstream.secret("", project, location, cluster)["stringData"]["server"]
+    server = upstream_secrets.secret("", project, location, cluster)["stringData"]["server"]
     return {"server": server, "name": name, "nameShort": cluster}

@@ -74,6 +74,6 @@ def test_prometheus_loads_the_rules_and_they_follow_the_state(client, configured
         schedule.run("pass:123")
         expect()
         small_fleet.unbind("b", "web")
-        small_fleet.darken("europe-west1")
+        small_fleet.make_unreachable("europe-west1")
         run_pass("123")
         expect("FleetuiRemovalsHeld", "FleetuiLocationUnreachable")

@@ -19,6 +19,7 @@ from sync.sandbox.kube import manifest
 from tests.argo.upstream_plugin import UpstreamPlugin
 from tests.deploy.image import Container, Image, instructions
 from tests.processes import alive, free_port, wait_for
+from tests.sandbox import upstream_secrets
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +80,7 @@ def test_changing_only_upstreams_image_keeps_every_secret_and_application(
 
     for name in small_fleet.secret_names():
         cluster, location, project = name.split(".")
-        upstream.create_secret(hub, "argocd", project, location, cluster)
+        upstream_secrets.create_secret(hub, "argocd", project, location, cluster)
     with Argo(hub, "argocd", tmp_path) as argo:
         with UpstreamPlugin(small_fleet) as plugin:
             argo.install_plugin(plugin.url, "supersecret")
@@ -135,5 +136,5 @@ def test_in_a_pod_the_mounted_service_account_is_used(hub, namespace, tmp_path, 
     monkeypatch.setattr(incluster_config, "SERVICE_CERT_FILENAME", str(hub.certificate))
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(hub.port))
-    upstream.create_secret(hub, namespace, "123", "us-east1", "a")
+    upstream_secrets.create_secret(hub, namespace, "123", "us-east1", "a")
     assert len(kube.hub(config.load({})).list_objects("v1", "Secret", namespace)) == 1

@@ -20,8 +20,10 @@ clusters, scopes = st.sampled_from(sorted(LOCATIONS)), st.sampled_from(SCOPES)
 labels = st.sampled_from([{"env": "prod"}, {"env": "prod", "tier": "web"}, {"env": "staging"}, {}])
 lists = st.sampled_from([(), "memberships", "bindings", "scopes"])
 faults = st.one_of(
-    st.fixed_dictionaries({"kind": st.just("dark"), "location": st.sampled_from(sorted(set(LOCATIONS.values())))}),
-    st.fixed_dictionaries({"kind": st.just("dark"), "location": st.just("us-east1"), "entry": st.just("?")}),
+    st.fixed_dictionaries(
+        {"kind": st.just("unreachable"), "location": st.sampled_from(sorted(set(LOCATIONS.values())))}
+    ),
+    st.fixed_dictionaries({"kind": st.just("unreachable"), "location": st.just("us-east1"), "entry": st.just("?")}),
     st.fixed_dictionaries({"kind": st.just("short"), "on": lists, "hide": st.sets(clusters | scopes, min_size=1)}),
     st.fixed_dictionaries({"kind": st.sampled_from(["empty", "misspelt", "html", "no-content"]), "on": lists}),
     st.fixed_dictionaries({"kind": st.just("status"), "page": st.sampled_from([None, 2])}),

@@ -6,7 +6,7 @@ import pytest
 
 from sync.guard import state
 from sync.guard.actions import controls
-from sync.sandbox import upstream
+from tests.sandbox import upstream_secrets
 from tests.world import A, B, C, D
 
 
@@ -14,7 +14,7 @@ from tests.world import A, B, C, D
 def upstreams(world, small_fleet):
     """The small fleet as the upstream plugin left it: Secrets without scope labels."""
     for cluster, location in small_fleet.clusters():
-        upstream.create_secret(world.hub, world.namespace, "123", location, cluster)
+        upstream_secrets.create_secret(world.hub, world.namespace, "123", location, cluster)
     return small_fleet
 
 
@@ -37,7 +37,7 @@ def test_our_secrets_answer_while_google_does_not(world, registered, fault):
 
 
 def test_upstreams_secrets_answer_for_the_fleet_but_not_for_a_scope(world, upstreams):
-    upstreams.darken("europe-west1")
+    upstreams.make_unreachable("europe-west1")
     world.sync(2)
     assert (world.listed(), world.listed("pay"), world.listed("web")) == ([A, B, C], 503, 503)
     upstreams.heal()
@@ -101,8 +101,8 @@ def test_writes_that_the_database_missed_are_taken_up_and_not_undone(world, regi
 def test_secrets_that_are_restored_after_the_first_pass_count_too(world, small_fleet):
     small_fleet.fail("status")
     world.sync()
-    upstream.create_secret(world.hub, world.namespace, "123", "us-east1", "a")
-    restored = upstream.secret(world.namespace, "123", "europe-west1", "c")
+    upstream_secrets.create_secret(world.hub, world.namespace, "123", "us-east1", "a")
+    restored = upstream_secrets.secret(world.namespace, "123", "europe-west1", "c")
     restored["metadata"]["labels"]["scope.fleetui/pay"] = "true"
     world.hub.call("POST", f"{world.path}?fieldManager=backup-tool", restored)
     small_fleet.heal()

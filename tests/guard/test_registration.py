@@ -12,6 +12,7 @@ from sync.sandbox import upstream
 from sync.sandbox.kube import manifest
 from sync.sandbox.population import populate
 from tests.processes import wait_for
+from tests.sandbox import upstream_secrets
 from tests.world import A, B, C, D
 
 TYPE = "argocd.argoproj.io/secret-type"
@@ -29,7 +30,7 @@ def handmade(world, name, server):
 def test_secrets_are_upstreams_plus_our_labels(world, small_fleet):
     small_fleet.relabel("a", {"env": "prod"})
     run = world.sync()
-    expected = upstream.secret(world.namespace, "123", "us-east1", "a")
+    expected = upstream_secrets.secret(world.namespace, "123", "us-east1", "a")
     assert world.secrets().keys() == {A, B, C}
     assert world.data(A) == expected["stringData"]
     assert world.secrets()[A]["metadata"]["annotations"] == expected["metadata"]["annotations"]
@@ -47,7 +48,9 @@ def test_a_cluster_that_is_not_gke_gets_the_other_gateway_path(world, fleet):
 
 def test_upstreams_secrets_are_adopted_in_place_and_keep_their_path(world, small_fleet):
     small_fleet.add_cluster("edge", "global", kind="onPremCluster")
-    before = [upstream.create_secret(world.hub, world.namespace, "123", at, id) for id, at in small_fleet.clusters()]
+    before = [
+        upstream_secrets.create_secret(world.hub, world.namespace, "123", at, id) for id, at in small_fleet.clusters()
+    ]
     world.sync()
     after = world.secrets()
     assert [after[old["metadata"]["name"]]["metadata"]["uid"] for old in before] == [
@@ -141,7 +144,7 @@ def test_one_name_in_two_locations_is_two_clusters(world, registered):
 
 @pytest.mark.parametrize("name", ["by-hand", A])
 def test_a_handmade_secret_with_our_server_is_a_conflict(world, small_fleet, name):
-    server = upstream.secret("", "123", "us-east1", "a")["stringData"]["server"]
+    server = upstream_secrets.secret("", "123", "us-east1", "a")["stringData"]["server"]
     before = handmade(world, name, server + "/")
     world.sync(3)
     assert world.secrets().keys() == {name, B, C}

@@ -69,7 +69,7 @@ def test_a_lasting_short_list_removes_nothing_even_if_approved(world, registered
         {"kind": "truncated"},
         {"kind": "drop"},
         {"kind": "hang"},
-        {"kind": "dark", "location": "europe-west1", "entry": "???"},
+        {"kind": "unreachable", "location": "europe-west1", "entry": "???"},
     ],
     ids=lambda fault: fault["kind"],
 )
@@ -89,7 +89,7 @@ def test_a_passing_error_is_retried_within_the_pass(world, registered):
 
 @pytest.mark.parametrize("lose_database", [False, True])
 def test_a_dark_region_keeps_its_state_while_others_go_on(world, registered, lose_database):
-    registered.darken("europe-west1")
+    registered.make_unreachable("europe-west1")
     registered.add_cluster("d")
     if lose_database:
         world.lose_database()

@@ -149,7 +149,7 @@ def test_a_database_that_is_behind_the_secrets_writes_no_old_label_back(world, l
 def test_a_label_on_a_secret_changes_only_on_a_poll_that_vouches_for_its_cluster(world, labelled):
     world.edit(NAMES[0], metadata={"labels": {ENV: None, "scope.fleetui/pay": None}})
     world.writes()
-    labelled.darken("us-east1")
+    labelled.make_unreachable("us-east1")
     world.sync()
     assert world.writes() == []
     labelled.heal()

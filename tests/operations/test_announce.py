@@ -63,7 +63,7 @@ def test_one_empty_reply_or_a_short_failure_is_not_announced(webhook, small_flee
 
 
 def test_a_lasting_failure_is_announced_once_and_stays_text(webhook, small_fleet):
-    small_fleet.darken("us-east1", entry="<!channel>")
+    small_fleet.make_unreachable("us-east1", entry="<!channel>")
     passes(1)
     Fleet.objects.update(failing_since=F("failing_since") - announce.LASTING)
     passes(2)
@@ -76,7 +76,7 @@ def test_a_lasting_failure_is_announced_once_and_stays_text(webhook, small_fleet
 
 
 def test_a_location_that_stays_unreachable_is_announced_once(webhook, small_fleet):
-    small_fleet.darken("us-east1")
+    small_fleet.make_unreachable("us-east1")
     passes(1)
     assert webhook.texts == []
     Fleet.objects.update(stale_locations={"us-east1": "2020-01-01T00:00:00+00:00"})

@@ -10,6 +10,7 @@ from sync.sandbox.gateway import Gateway
 from sync.sandbox.kube import manifest
 from tests.operations.reports import report
 from tests.processes import free_port, run, wait_for
+from tests.sandbox import upstream_secrets
 
 pytestmark = pytest.mark.django_db
 
@@ -46,7 +47,7 @@ def findings(status="failed"):
 
 
 def overwrite_as_upstream(hub, namespace):
-    secret = upstream.secret(namespace, "123", "us-east1", "a")
+    secret = upstream_secrets.secret(namespace, "123", "us-east1", "a")
     hub.call("PUT", f"{hub.path(secret)}?fieldManager=fleet-argocd-sync", secret)
 
 
@@ -115,7 +116,7 @@ def test_the_token_is_resolved_as_argo_cd_does(hub, namespace, configure, carry_
 
 
 def test_upstream_is_a_note_before_the_switch_and_a_failure_if_it_writes_afterwards(hub, namespace, configure):
-    upstream.create_secret(hub, namespace, "123", "us-east1", "a")
+    upstream_secrets.create_secret(hub, namespace, "123", "us-east1", "a")
     assert list(findings("note")) == ["other writers"]
     run_pass("123")
     assert findings() == findings("note") == {}

@@ -6,6 +6,7 @@ from sync.fleet.models.fleet import Fleet
 from sync.guard.passes import run_pass, scheduled_pass
 from sync.sandbox import upstream
 from sync.worker import schedule
+from tests.sandbox import upstream_secrets
 
 pytestmark = pytest.mark.django_db
 
@@ -36,7 +37,7 @@ def test_ready_once_the_generator_can_answer_and_through_an_outage_of_google(cli
 
 def test_existing_secrets_are_enough_to_be_ready_but_not_in_observe_mode(client, configure, fleet, hub, namespace):
     configure()
-    upstream.create_secret(hub, namespace, "123", "us-east1", "a")
+    upstream_secrets.create_secret(hub, namespace, "123", "us-east1", "a")
     fleet.add_cluster("a", "us-east1")
     outage = fleet.fail("status", status=403)
     run_pass("123")

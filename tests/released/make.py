@@ -17,11 +17,11 @@ from sync.sandbox.fleet_api import FleetApi
 from sync.sandbox.gateway import Gateway
 from sync.sandbox.isolation import isolate, product_environment
 from sync.sandbox.kube import ApiServer, Etcd, manifest
-from sync.sandbox.postgres import Postgres
 from tests.processes import Server, run, wait_for
 from tests.released import dumps, world
 from tests.released.client import api, sign_in
 from tests.released.world import MEMBER, NAMESPACE, PROJECT
+from tests.sandbox.postgres import Postgres
 
 # No command queues work without also doing it. This is the only step that names the release's modules.
 ONE_TICK = "from sync.tasks import delivery, schedule; schedule.dispatch_due(schedule.register()); delivery.dispatch()"

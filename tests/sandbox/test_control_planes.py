@@ -8,9 +8,10 @@ from django.db import connection
 from sync.sandbox import upstream
 from sync.sandbox.argo import Argo, cluster_generator
 from sync.sandbox.kube import manifest
-from sync.sandbox.postgres import Postgres
 from tests.conftest import ON_POSTGRES
 from tests.processes import alive, kubectl, wait_for
+from tests.sandbox import upstream_secrets
+from tests.sandbox.postgres import Postgres
 
 
 def test_upstreams_account_reaches_only_its_secrets_and_its_writes_are_counted(hub, namespace):
@@ -32,7 +33,7 @@ def test_clusters_that_share_etcd_share_no_objects(members, namespace):
 
 
 def test_the_real_controller_follows_a_secret_written_as_upstream_writes_it(hub, namespace, argo):
-    secret = upstream.create_secret(hub, namespace, "123", "us-east1", "a")
+    secret = upstream_secrets.create_secret(hub, namespace, "123", "us-east1", "a")
     assert [(each["manager"], each["operation"]) for each in secret["metadata"]["managedFields"]] == [
         ("fleet-argocd-sync", "Update")
     ]
@@ -48,7 +49,7 @@ def test_the_real_controller_follows_a_secret_written_as_upstream_writes_it(hub,
 def test_the_real_controller_can_follow_sets_in_another_namespace(hub, namespace, tmp_path):
     team = f"{namespace}-team"
     hub.apply(manifest("v1", "Namespace", team))
-    upstream.create_secret(hub, namespace, "123", "us-east1", "a")
+    upstream_secrets.create_secret(hub, namespace, "123", "us-east1", "a")
 
     with Argo(hub, namespace, tmp_path, set_namespaces=[team]) as argo:
         argo.add_application_set(

@@ -1,5 +1,3 @@
-import re
-import shlex
 import signal
 import socket
 from pathlib import Path
@@ -11,35 +9,11 @@ import requests
 from sync.sandbox.demo.controls import Controls
 from sync.sandbox.demo.scenes import NEWCOMER, scenes_for
 from sync.sandbox.population import populate
-from sync.sandbox.process import Child
 from sync.sandbox.product import FLEETUI
 from tests.processes import alive, free_port, kubectl, run, run_json, wait_for
+from tests.sandbox.demo import DemoCommand, sign_in
 
 POLICIES = "Deployment/prod-policies"
-
-
-class DemoCommand(Child):
-    stop_signal = signal.SIGINT
-
-    def ready(self):
-        return re.search(r"  Log .*\n", self.output)
-
-    def printed(self, name):
-        return re.search(rf"  {name} +(\S+)", self.output)[1]
-
-
-def sign_in(demo):
-    """A function that submits a form as the printed user."""
-    session, url = requests.Session(), demo.printed("Dashboard")
-
-    def submit(target, page="demo/", **fields):
-        form = session.get(url + page)
-        token = re.search('name="csrfmiddlewaretoken" value="([^"]+)', form.text)[1]
-        reply = session.post(url + target if target else form.url, {"csrfmiddlewaretoken": token, **fields})
-        assert reply.status_code == 200
-
-    submit("", username=demo.printed("Login"), password=demo.printed("Password"))
-    return submit
 
 
 def test_the_demo_tells_its_story_and_leaves_nothing_behind(tmp_path):
@@ -47,7 +21,7 @@ def test_the_demo_tells_its_story_and_leaves_nothing_behind(tmp_path):
     command = [*FLEETUI, "demo", "--clusters=6", "--scopes=3", f"--port={free_port()}"]
     with DemoCommand(command, tmp_path / "demo.log", users_own) as demo:
         submit, exports = sign_in(demo), Path(demo.printed("Environment"))
-        environment = dict(word.split("=", 1) for word in shlex.split(exports.read_text()) if word != "export")
+        environment = demo.exported()
 
         def state():
             return requests.get(environment["FLEETUI_DEMO_URL"]).json()

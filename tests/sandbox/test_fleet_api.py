@@ -70,7 +70,7 @@ def strict(schema):
 def test_googles_client_gets_replies_that_match_the_discovery_document(
     fleet_api, small_fleet, locations, method, argument, name
 ):
-    populate(small_fleet).darken("europe-west1")
+    populate(small_fleet).make_unreachable("europe-west1")
     fleet_api.page_cap = 39
     *resources, verb = method.split(".")
     client, described = locations, DOCUMENT["resources"]["projects"]["resources"]["locations"]
@@ -109,7 +109,7 @@ def test_pages_add_up_to_the_list_even_while_it_is_shuffled(fleet_api, fleet, ge
 
 
 def test_a_mask_keeps_only_what_it_names(small_fleet, get):
-    small_fleet.darken("us-east1")
+    small_fleet.make_unreachable("us-east1")
 
     reply = get(MEMBERSHIPS, fields="resources(state/code,endpoint(kubernetesMetadata(nodeCount)))")
 
@@ -134,8 +134,8 @@ def test_a_cluster_made_again_has_a_new_id_and_no_bindings(small_fleet, get):
     assert ids(get(BINDINGS), "membershipBindings") == ["a", "b"]
 
 
-def test_a_dark_location_is_named_left_out_and_unavailable(small_fleet, get):
-    fault = small_fleet.darken("europe-west1")
+def test_an_unreachable_location_is_named_left_out_and_unavailable(small_fleet, get):
+    fault = small_fleet.make_unreachable("europe-west1")
 
     assert (ids(get(MEMBERSHIPS)), get(BINDINGS).json()["unreachable"]) == (["a", "b"], ["europe-west1"])
     assert (get(C).status, get("us-east1/memberships/a").status) == (503, 200)
@@ -149,7 +149,7 @@ def test_a_dark_location_is_named_left_out_and_unavailable(small_fleet, get):
         ("empty", {}, 200, "{}"),
         ("short", {"hide": ["a", "b", "c"]}, 200, "{}"),
         ("misspelt", {}, 200, '{"resource":.*'),
-        ("dark", {"location": "us-east1", "entry": "?"}, 200, r'.*"unreachable":\["\?"\]}'),
+        ("unreachable", {"location": "us-east1", "entry": "?"}, 200, r'.*"unreachable":\["\?"\]}'),
         ("no-content", {}, 204, ""),
         ("empty-body", {}, 200, ""),
         ("html", {"status": 502}, 502, "<!DOCTYPE.*"),

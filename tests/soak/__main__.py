@@ -10,15 +10,16 @@ from pathlib import Path
 
 from sync.sandbox.argo import Argo, install_account, install_crds
 from sync.sandbox.isolation import isolate, product_environment
-from sync.sandbox.kube import ApiServer, Etcd, manifest
-from sync.sandbox.postgres import Postgres
+from sync.sandbox.kube import Etcd, manifest
+from tests.sandbox.audit import AuditedApiServer
+from tests.sandbox.postgres import Postgres
 from tests.soak import campaign
 from tests.soak.faults import FAULTS
 from tests.soak.rig import WatchedApi, running
 
 
 def start(stack, folder, options, chance):
-    hub = stack.enter_context(ApiServer(stack.enter_context(Etcd(folder / "etcd")), folder / "hub"))
+    hub = stack.enter_context(AuditedApiServer(stack.enter_context(Etcd(folder / "etcd")), folder / "hub"))
     hub.apply(manifest("v1", "Namespace", "argocd"))
     install_crds(hub)
     argo = stack.enter_context(Argo(hub, "argocd", folder))

@@ -96,7 +96,7 @@ def outage(rig):
 def dark_region(rig):
     location = some_location(rig)
     entry = rig.chance.choice([location, rig.fleet.prefix + location, "?? unknown ??"])
-    yield from lie(rig, rig.fleet.darken(location, entry=entry))
+    yield from lie(rig, rig.fleet.make_unreachable(location, entry=entry))
 
 
 @fault("429", 8)

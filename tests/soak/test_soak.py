@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from sync.sandbox import upstream
+from tests.sandbox import upstream_secrets
 from tests.soak import campaign
 from tests.soak.faults import FAULTS
 from tests.soak.rig import WatchedApi, running
@@ -40,7 +40,7 @@ def test_the_witness_reports_a_short_answer_and_a_wrong_deletion(fleet, hub, nam
     witness = Witness(fleet, idle_argo, Forgetful(), {})
     witness.settle()
     cluster, location = min(fleet.clusters())
-    secret = upstream.create_secret(hub, namespace, "123", location, cluster)
+    secret = upstream_secrets.create_secret(hub, namespace, "123", location, cluster)
 
     witness.ask("")
     monkeypatch.setattr(hub, "token", hub.tokens["argocd"])

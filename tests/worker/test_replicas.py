@@ -8,8 +8,8 @@ from threading import Event
 
 import psycopg
 
-from sync.sandbox.postgres import Postgres
 from tests.processes import Server, wait_for
+from tests.sandbox.postgres import Postgres
 
 BUSY = """
     SELECT application_name FROM pg_locks JOIN pg_stat_activity USING (pid)

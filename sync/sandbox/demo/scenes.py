@@ -72,7 +72,7 @@ def scenes_for(fleet: Fleet, scopes: list[str]) -> Iterator[Scene]:
         f"Google stops listing the clusters in {region} ({count} of them) and calls the region unreachable.",
         "They stay, marked stale. Other regions go on changing.",
         "/clusters/",
-        partial(_failing, fleet, "dark", location=region),
+        partial(_failing, fleet, "unreachable", location=region),
     )
     yield Scene(
         "outage",

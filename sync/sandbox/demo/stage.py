@@ -47,11 +47,11 @@ class Demo:
     controls: Controls
     environment_file: Path
 
-    def tend(self) -> NoReturn:
-        """Looks after the clusters that Argo CD leaves alone, and keeps the page current, until interrupted."""
+    def run(self) -> NoReturn:
+        """Stands in for Argo CD on the simulated clusters, and refreshes the demo page, until interrupted."""
         while self.server.running:
             reading = 0.0
-            with suppress(SandboxError, urllib3.exceptions.HTTPError):  # the visitor may break the hub; it is theirs
+            with suppress(SandboxError, urllib3.exceptions.HTTPError):  # the visitor is free to break the hub
                 self.members.assign_shard()  # again, in case a Secret was deleted and written anew
                 self.members.finish_other_deletions()
                 began = time.monotonic()

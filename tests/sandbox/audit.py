@@ -5,6 +5,9 @@ from pathlib import Path
 
 import orjson
 
+from sync.sandbox.keys import write_private
+from sync.sandbox.kube import ApiServer
+
 POLICY = {
     "apiVersion": "audit.k8s.io/v1",
     "kind": "Policy",
@@ -44,6 +47,14 @@ class AuditLog:
                     self._position += len(line)
                     self._writes.append(_parse(line))
         return [write for write in self._writes if user in (None, write.user)]
+
+
+class AuditedApiServer(ApiServer):
+    def __init__(self, etcd, folder):
+        self.audit = AuditLog(folder / "audit.log")
+        policy = write_private(folder / "audit-policy.json", orjson.dumps(POLICY).decode())
+        flags = [f"--audit-policy-file={policy}", f"--audit-log-path={self.audit.path}", "--audit-log-maxsize=100000"]
+        super().__init__(etcd, folder, *flags)
 
 
 def _parse(line: bytes) -> Write:
