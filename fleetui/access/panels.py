@@ -7,7 +7,7 @@ from django.urls import reverse
 from fleetui.common import links
 from fleetui.common.panels import Panel
 from sync.access.queries import grants, report, team
-from sync.access.queries.question import AccessFilter
+from sync.access.queries.criteria import AccessFilter
 from sync.common.core.errors import Refused
 from sync.common.listing import paginate
 
@@ -40,7 +40,7 @@ def on_scope(project: str, scope: str, at: datetime | None) -> list[Panel]:
         "rows": rows,
         "busy": any(each.busy for each in rows),
         "team": roles.map_all(team.with_namespaces),
-        "gaps": report.describe(team.blind_now(scope, project)),
+        "gaps": report.describe(team.unread_scopes(scope, project)),
     }
     return [Panel("access/panels/scope.html", {"access": access, "report_url": report_url})]
 

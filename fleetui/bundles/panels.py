@@ -12,15 +12,15 @@ from sync.common.listing import PAGE_SIZE
 
 def on_overview() -> list[Panel]:
     return [
-        Panel("bundles/panels/overview.html", {"troubled": detail.in_trouble()}),
-        Panel("bundles/certificates/panels/overview.html", {"late": certificates.in_trouble()}),
+        Panel("bundles/panels/overview.html", {"troubled": detail.needing_attention()}),
+        Panel("bundles/certificates/panels/overview.html", {"late": certificates.count_overdue()}),
     ]
 
 
 def on_cluster(cluster: str, at: datetime | None) -> list[Panel]:
     if at:
         return []
-    panels = [Panel("bundles/panels/cluster.html", {"rows": list(detail.on_cluster(cluster))})]
+    panels = [Panel("bundles/panels/cluster.html", {"rows": detail.on_cluster(cluster)})]
     if ca := certificates.authority_of(cluster):
         rows = list(certificates.certificates(certificates.CertificateFilter(), cluster)[:PAGE_SIZE])
         panels.append(Panel("bundles/certificates/panels/cluster.html", {"ca": ca, "rows": rows}))

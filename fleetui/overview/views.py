@@ -12,7 +12,7 @@ from sync.fleet.models.fleet import Problem
 from sync.fleet.queries.activity import activity
 from sync.fleet.queries.runs import recent_changes
 from sync.fleet.queries.tenancy import tenancy
-from sync.guard.queries.attention import ProblemFilter, find_problems, refused_questions
+from sync.guard.queries.attention import ProblemFilter, find_problems, refused_requests
 
 _SHOWN = 4
 
@@ -36,7 +36,7 @@ def _needs() -> list[Panel]:
     """The rows of "Needs you", in their order."""
     problems = {
         "problems": paginate(find_problems(ProblemFilter()).order_by("kind", "subject"), size=_SHOWN),
-        "refused": paginate(refused_questions(), size=_SHOWN),
+        "refused": paginate(refused_requests(), size=_SHOWN),
     }
     return [
         Panel("overview/fleet_needs.html"),

@@ -1,8 +1,8 @@
 from sync.access.actions import grants
 from sync.access.core.terms import RequestedGrant, binding
 from sync.access.models import Grant
+from sync.access.queries.criteria import AccessFilter
 from sync.access.queries.grants import progress
-from sync.access.queries.question import AccessFilter
 from sync.access.queries.report import report
 from sync.sandbox.kube import manifest
 from tests.bundles.fixtures import live

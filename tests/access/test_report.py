@@ -110,7 +110,7 @@ def test_a_question_that_cannot_be_answered_is_refused(access):
 def test_a_report_of_the_whole_fleet_is_whole_or_refused(access, monkeypatch):
     access.grant(groups=["one", "two"])
     assert len(ask().rows) == 4
-    monkeypatch.setattr("sync.access.queries.question.MAX_ROWS", 3)
+    monkeypatch.setattr("sync.access.queries.criteria.MAX_ROWS", 3)
     with pytest.raises(BadFilter, match="more than 3 rows"):
         ask()
 

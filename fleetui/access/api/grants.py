@@ -9,6 +9,7 @@ from ninja import Field, Query
 
 from fleetui.common.api.base import NO_REASON, Input, Message, Output, Page, Paging, Reason, page, word
 from fleetui.common.api.router import ApiRouter
+from fleetui.common.api.schemas import page_of
 from fleetui.common.roles import Role, actor, require
 from sync.access.actions import file, grants
 from sync.access.core.file import read_grants
@@ -16,7 +17,6 @@ from sync.access.core.terms import MAX_GRANTS, RequestedGrant, SubjectKind, Term
 from sync.access.core.times import parse_duration
 from sync.access.queries import grants as queries
 from sync.bundles.core.documents import File
-from sync.bundles.core.schedule import DeliveryState
 from sync.common.listing import parse_filter
 from sync.kube.core.steps import Outcome
 
@@ -114,15 +114,6 @@ class GrantDiff(Output):
     shrinks: bool
 
 
-class GrantCluster(Output):
-    cluster: str
-    state: str = word(DeliveryState)
-    reason: str
-    since: datetime
-    checked_at: datetime | None
-    leaving_since: datetime | None
-
-
 class GrantListing(Paging):
     q: str = Field("", description="Part of a subject, role or namespace")
     scope: str = ""
@@ -188,7 +179,9 @@ def get_grant(request: HttpRequest, name: str) -> Any:
     return queries.progress([queries.find(name)])[0].facts()
 
 
-@router.get("/grants/{name}/clusters", response=Page[GrantCluster], summary="List a grant's state on each cluster")
+@router.get(
+    "/grants/{name}/clusters", response=page_of(queries.GrantCluster), summary="List a grant's state on each cluster"
+)
 def list_grant_clusters(request: HttpRequest, name: str, paging: Query[Paging]) -> Any:
     return page(request, paging, queries.clusters_of(queries.find(name)))
 

@@ -1,7 +1,6 @@
 """Who has, or had, access."""
 
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Annotated, Any
 
 from django.http import HttpRequest, HttpResponseBase
@@ -12,7 +11,7 @@ from fleetui.common.api.router import ApiRouter
 from fleetui.common.api.schemas import page_of, schema_of
 from fleetui.common.pages import csv_response
 from sync.access.queries import report, rows, team
-from sync.access.queries.question import AccessFilter
+from sync.access.queries.criteria import AccessFilter
 from sync.common.listing import parse_filter
 
 router = ApiRouter("access", tag="access")
@@ -43,21 +42,11 @@ class TeamListing(Paging):
 
 
 @dataclass(frozen=True)
-class AccessReport:
-    since: datetime
-    until: datetime
-    time_zone: str
-    data_since: datetime
-    gaps: Annotated[list[str], "Where this answer is blind"]
-    cannot_see: Annotated[list[str], "What no answer covers"]
-
-
-@dataclass(frozen=True)
 class TeamRoles:
     gaps: Annotated[list[str], "The scopes that could not be read"]
 
 
-_REPORT = schema_of(AccessReport, page_of(rows.Access))
+_REPORT = schema_of(report.Coverage, page_of(rows.Access))
 _TEAM_ROLES = schema_of(TeamRoles, page_of(team.TeamRole))
 
 
@@ -65,7 +54,7 @@ _TEAM_ROLES = schema_of(TeamRoles, page_of(team.TeamRole))
 def get_access(request: HttpRequest, query: Query[PagedAccessParameters]) -> Any:
     """A time before history begins is refused with "no data", and is never an empty list."""
     found = query.answer()
-    return found.facts() | page(request, query, found.rows)
+    return vars(found.coverage()) | page(request, query, found.rows)
 
 
 @router.get("/access.csv", summary="The same report, whole, as CSV")
@@ -76,6 +65,6 @@ def get_access_csv(request: HttpRequest, query: Query[AccessParameters]) -> Http
 @router.get("/access/team", response=_TEAM_ROLES, summary="List Google's own team access, as last read")
 def list_team_access(request: HttpRequest, query: Query[TeamListing]) -> Any:
     wanted = parse_filter(team.TeamFilter, vars(query), Paging.model_fields)
-    gaps = report.describe(team.blind_now(wanted.scope, wanted.project))
+    gaps = report.describe(team.unread_scopes(wanted.scope, wanted.project))
     reply = page(request, query, team.find_roles(wanted))
     return reply | {"items": team.with_namespaces(reply["items"]), "gaps": gaps}

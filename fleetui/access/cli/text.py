@@ -47,7 +47,7 @@ def diff(found: GrantsDiff) -> str:
 
 
 def report(found: Report) -> str:
-    zone = found.question.zone
+    zone = found.query.zone
     headings = ("subject", "role", "namespace", "cluster", "source", "from", "until", "state", "granted by", "reason")
     rows = [
         (
@@ -58,7 +58,7 @@ def report(found: Report) -> str:
         )
         for row in found.rows
     ]
-    lines = [f"Access {found.question.period}", "", table((*headings, "note"), rows) if rows else NOTHING]
+    lines = [f"Access {found.query.period}", "", table((*headings, "note"), rows) if rows else NOTHING]
     for title, remarks in {"Gaps in this answer:": found.gaps, "This report cannot see:": CANNOT_SEE}.items():
         lines += ["", title, *(f"  - {''.join(filter(str.isprintable, text))}" for text in remarks)] if remarks else []
     return "\n".join(lines)

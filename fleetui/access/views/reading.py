@@ -17,7 +17,7 @@ from fleetui.common.pages import (
     wants_csv,
 )
 from sync.access.queries import grants, report, team
-from sync.access.queries.question import AccessFilter
+from sync.access.queries.criteria import AccessFilter
 from sync.common.listing import paginate
 
 _STUCK_SHOWN = 10
@@ -51,7 +51,7 @@ def grant(request: HttpRequest, name: str) -> HttpResponseBase:
 def team_list(request: HttpRequest) -> HttpResponseBase:
     def load() -> Context:
         wanted = filter_of(request, team.TeamFilter)
-        gaps = report.describe(team.blind_now(wanted.scope, wanted.project))
+        gaps = report.describe(team.unread_scopes(wanted.scope, wanted.project))
         return {"page": paged(request, team.find_roles(wanted)).map_all(team.with_namespaces), "gaps": gaps}
 
     return show_filtered(request, "access/team.html", load)
@@ -66,7 +66,7 @@ def access_report(request: HttpRequest) -> HttpResponseBase:
         found = report.report(wanted)
         if wants_csv(request):
             return csv_response("access", report.COLUMNS, found.table())
-        return {"report": found, "zone": found.question.zone, "page": paged(request, found.rows)}
+        return {"report": found, "zone": found.query.zone, "page": paged(request, found.rows)}
 
     context = {"cannot_see": report.CANNOT_SEE, "nothing": report.NOTHING}
     return show_filtered(request, "access/report.html", load, context)

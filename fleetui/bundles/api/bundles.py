@@ -1,12 +1,11 @@
 """Bundles: submitting, previewing and steering them."""
 
-from datetime import datetime
 from typing import Any
 
 from django.http import HttpRequest
 from ninja import Field, Query
 
-from fleetui.common.api.base import NO_REASON, Id, Input, Message, Output, Page, Paging, Reason, page, word
+from fleetui.common.api.base import NO_REASON, Id, Input, Message, Output, Page, Paging, Reason, page
 from fleetui.common.api.filters import filtered
 from fleetui.common.api.router import ApiRouter
 from fleetui.common.api.schemas import page_of, schema_of
@@ -67,18 +66,6 @@ class BundleAbandonment(Reason):
     clusters: list[str] = Field(max_length=500)
 
 
-class BundleCluster(Output):
-    cluster: str
-    phase: str = word(status.PHASES)
-    reason: str
-    revision: int | None = Field(description="The last that was applied there")
-    unready: str
-    since: datetime
-    checked_at: datetime | None
-    due_at: datetime | None
-    leaving_since: datetime | None
-
-
 class BundleObject(Output):
     group: str
     kind: str
@@ -87,14 +74,6 @@ class BundleObject(Output):
     outcome: str
     reason: str
     unready: str
-
-
-class BundleRevision(Output):
-    number: int
-    created_at: datetime
-    size: int = Field(description="Its number of objects")
-    actor: str
-    reason: str
 
 
 @router.get("/bundles", response=page_of(status.Summary), summary="List bundles")
@@ -108,7 +87,7 @@ def get_bundle(request: HttpRequest, name: str) -> Any:
     return status.bundle_status(name)
 
 
-@router.get("/bundles/{name}/clusters", response=Page[BundleCluster], summary="List a bundle's clusters")
+@router.get("/bundles/{name}/clusters", response=page_of(detail.DeliveryRow), summary="List a bundle's clusters")
 @filtered(phase=status.PHASES)
 def list_bundle_clusters(request: HttpRequest, name: str, wanted: detail.DeliveryFilter) -> Any:
     return detail.deliveries(status.find(name), wanted.phase, wanted.q)
@@ -120,7 +99,9 @@ def list_bundle_objects(request: HttpRequest, name: str, cluster: str, query: Qu
     return page(request, query, detail.items(bundle, detail.delivery(bundle, cluster)["cluster"]))
 
 
-@router.get("/bundles/{name}/revisions", response=Page[BundleRevision], summary="List revisions, the newest first")
+@router.get(
+    "/bundles/{name}/revisions", response=page_of(detail.RevisionRow), summary="List revisions, the newest first"
+)
 def list_bundle_revisions(request: HttpRequest, name: str, query: Query[Paging]) -> Any:
     return page(request, query, detail.revisions(status.find(name)))
 

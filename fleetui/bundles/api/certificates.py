@@ -1,36 +1,22 @@
 """Issued certificates, clusters' CAs, and bundles' agents."""
 
-from datetime import datetime
 from typing import Any
 
 from django.http import HttpRequest
 from ninja import Field
 
-from fleetui.common.api.base import Output, Page, Reason, word
+from fleetui.common.api.base import Reason
 from fleetui.common.api.filters import filtered
 from fleetui.common.api.router import ApiRouter
-from fleetui.common.api.schemas import schema_of
+from fleetui.common.api.schemas import page_of, schema_of
 from fleetui.common.roles import Role, actor, require
 from sync.bundles.agents import queries as agents
 from sync.bundles.certificates import queries as certificates
 from sync.bundles.certificates.actions import Rotations, rotate
-from sync.bundles.certificates.models import Authority
 from sync.bundles.queries import status
 from sync.common.core.errors import NotFound
 
 router = ApiRouter("certificates", tag="certificates and agents")
-
-
-class HeldCertificate(Output):
-    cluster: str
-    bundle: str
-    kind: str
-    namespace: str
-    name: str
-    service: str = Field(description="Empty for an object that holds only the CA")
-    state: str = word(certificates.STATES)
-    valid_until: datetime | None = Field(description="Of what the cluster has confirmed")
-    ca_phase: str = word(Authority.Phase.values)
 
 
 class RotationRequest(Reason):
@@ -39,7 +25,11 @@ class RotationRequest(Reason):
     all: bool = Field(False, description="Or every cluster")
 
 
-@router.get("/certificates", response=Page[HeldCertificate], summary="List certificates, the soonest to expire first")
+@router.get(
+    "/certificates",
+    response=page_of(certificates.HeldCertificate),
+    summary="List certificates, the soonest to expire first",
+)
 @filtered(state=certificates.STATES)
 def list_certificates(request: HttpRequest, wanted: certificates.CertificateFilter) -> Any:
     return certificates.certificates(wanted)

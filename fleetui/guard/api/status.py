@@ -15,7 +15,7 @@ from fleetui.fleet.api import Run
 from sync.fleet.models import fleet
 from sync.fleet.queries.activity import Activity, activity
 from sync.guard.actions.passes import force_sync
-from sync.guard.queries.attention import ProblemFilter, find_problems, refused_questions
+from sync.guard.queries.attention import ProblemFilter, find_problems, refused_requests
 from sync.guard.queries.status import Status, status
 
 router = ApiRouter("status", tag="status")
@@ -63,7 +63,7 @@ def list_problems(request: HttpRequest, wanted: ProblemFilter) -> Any:
 
 @router.get("/refused-questions", response=Page[RefusedQuestion], summary="List error answers that a set asks for")
 def list_refused_questions(request: HttpRequest, paging: Query[Paging]) -> Any:
-    return page(request, paging, refused_questions())
+    return page(request, paging, refused_requests())
 
 
 @router.get("/activity", response=schema_of(Activity), summary="Show fleet size and runs over time")

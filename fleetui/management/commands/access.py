@@ -5,7 +5,7 @@ from typing import Any
 from fleetui.access.cli import text
 from fleetui.management import base
 from fleetui.management.once import add_once
-from sync.access.queries.question import AccessFilter
+from sync.access.queries.criteria import AccessFilter
 from sync.access.queries.report import COLUMNS, report
 from sync.common.core.csv import csv_lines
 from sync.fleet.models.fleet import Fleet
@@ -33,11 +33,11 @@ class Command(base.Command):
             from sync.access.team import read_now  # Google's client is slow to import
 
             for project in [wanted.project] if wanted.project else Fleet.served():
-                read_now(project, wanted.scope, found.question.clusters)
+                read_now(project, wanted.scope, found.query.clusters)
             found = report(wanted)
         if output == "csv":
             self.stdout.write("".join(csv_lines([COLUMNS, *found.table()])), ending="")
         elif self.as_json:
-            self.emit(found.facts() | {"access": found.rows}, "")
+            self.emit(vars(found.coverage()) | {"access": found.rows}, "")
         else:
             self.emit(None, text.report(found))

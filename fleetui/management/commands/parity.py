@@ -10,7 +10,7 @@ from sync.argo.core import parity
 from sync.argo.core.answers import WHOLE_FLEET
 from sync.argo.core.requests import GeneratorRequest
 from sync.argo.queries import answers
-from sync.argo.queries.objects import scopes_in_question
+from sync.argo.queries.objects import known_and_requested_scopes
 from sync.common.core.errors import FleetuiError
 from sync.common.http import post_json
 from sync.fleet.models.fleet import Fleet
@@ -48,7 +48,9 @@ class Command(base.Command):
         if not Fleet.objects.filter(pk=project, polled_at__isnull=False).exists():
             raise FleetuiError(f"No poll of fleet {project} has completed. Run: FLEETUI_MODE=observe fleetui sync")
         endpoint = url.rstrip("/").removesuffix(_PATH) + _PATH
-        results = [_compare(endpoint, project, name) for name in sorted(scopes_in_question(project).union(scope))]
+        results = [
+            _compare(endpoint, project, name) for name in sorted(known_and_requested_scopes(project).union(scope))
+        ]
         differing = sum(bool(result.differences) for result in results)
         data = {"project": project, "same": not differing, "answers": [asdict(result) for result in results]}
         self.emit(data, _describe(results))

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from sync.access.core.terms import where
@@ -33,29 +33,29 @@ class Endings:
     """Reads once what many removals ask about."""
 
     def __init__(self, scopes: Collection[str]) -> None:
-        self._access: dict[tuple[str, str], list[tuple[str, str, str, str, tuple[str, ...]]]] = defaultdict(list)
-        self._blind = {gap[:2] for gap in team.blind_now()} if scopes else set()
+        self._access: dict[tuple[str, str], list[EndedAccess]] = defaultdict(list)
+        self._unread = {gap[:2] for gap in team.unread_scopes()} if scopes else set()
         places: dict[tuple[str, str, str, str, str, bool], set[str]] = defaultdict(set)
         for grant in Grant.objects.standing().filter(scope__in=scopes):
             holder = grant.project, grant.scope, grant.subject_kind, grant.subject, grant.role, not grant.namespace
             places[holder].update(filter(None, [grant.namespace]))
         for (project, scope, kind, subject, role, _), names in sorted(places.items()):
-            self._access[project, scope].append((GRANT, kind, subject, role, tuple(sorted(names))))
+            self._access[project, scope].append(EndedAccess(GRANT, scope, kind, subject, role, tuple(sorted(names))))
         for each in team.with_namespaces(team.find_roles(team.TeamFilter()).filter(scope__in=scopes)):
-            facts = TEAM, each.subject_kind, each.subject, each.role, tuple(each.namespaces)
-            self._access[each.project, each.scope].append(facts)
+            access = EndedAccess(TEAM, each.scope, each.subject_kind, each.subject, each.role, tuple(each.namespaces))
+            self._access[each.project, each.scope].append(access)
 
     def of(self, project: str, bindings: Collection[Pair]) -> list[EndedAccess]:
         return [
-            EndedAccess(source, scope, kind, subject, role, namespaces, count)
+            replace(access, clusters=count)
             for scope, count in sorted(Counter(scope for _, scope in bindings).items())
-            for source, kind, subject, role, namespaces in self._access[project, scope]
+            for access in self._access[project, scope]
         ]
 
     def caveat(self, project: str, bindings: Collection[Pair], *, departs: bool) -> str:
         scopes = sorted({scope for _, scope in bindings})
-        blind = [scope for scope in scopes if (project, scope) in self._blind]
-        granted = departs and any(facts[0] == GRANT for scope in scopes for facts in self._access[project, scope])
-        parts = [f"Google's team access for {', '.join(blind)} is not known."] * bool(blind)
+        unread = [scope for scope in scopes if (project, scope) in self._unread]
+        granted = departs and any(each.source == GRANT for scope in scopes for each in self._access[project, scope])
+        parts = [f"Google's team access for {', '.join(unread)} is not known."] * bool(unread)
         parts += ["A cluster outside the fleet cannot be reached, so its grants stay until it is back."] * granted
         return " ".join(parts)

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Annotated, Any, TypedDict
 
 from django.db.models import Count, Max, Min, Q, QuerySet
 from django.utils import timezone
@@ -13,6 +13,7 @@ from sync.access.models import Abandonment, Grant
 from sync.bundles.core.schedule import NEED_A_PERSON, DeliveryState
 from sync.bundles.models.bundles import Deliveries, Delivery, Presence
 from sync.common.core.errors import NotFound, Refused
+from sync.common.core.shapes import Choices, json_fields
 from sync.common.listing import Filter, given, one_of
 from sync.fleet.models.topology import Scope
 
@@ -53,6 +54,15 @@ class Progress:
 
     def facts(self) -> dict[str, object]:
         return self.grant.facts() | {name: value for name, value in vars(self).items() if name != "grant"}
+
+
+class GrantCluster(TypedDict):
+    cluster: str
+    state: Annotated[str, Choices(DeliveryState)]
+    reason: str
+    since: datetime
+    checked_at: datetime | None
+    leaving_since: datetime | None
 
 
 def scope_fleets() -> dict[str, list[str]]:
@@ -131,7 +141,7 @@ def _progress(grant: Grant, groups: list[Any], abandoned: int) -> Progress:
         state = state if stays or over else "leaving"
         outstanding[state] += count
         since[state] = min(first, since.get(state, first))
-    troubles = [
+    delays = [
         f"{count:,} {_WORDS.get(state, state)}" + f" since {_clock(since[state])}" * (state != DeliveryState.PENDING)
         for state, count in sorted(outstanding.items())
     ] + [f"{abandoned:,} abandoned"] * bool(abandoned)
@@ -141,9 +151,9 @@ def _progress(grant: Grant, groups: list[Any], abandoned: int) -> Progress:
         state = "revoking" if outstanding else "revoked" if grant.revoked_by else "expired"
     else:
         total = done + outstanding.total() - outstanding["leaving"]
-        troubled = outstanding.keys() - {DeliveryState.PENDING, "leaving"}
-        state = "incomplete" if troubled else "granting" if done < total else "active" if total else "no clusters"
-    summary = ", ".join([f"{'gone from' if over else 'on'} {done:,} of {total:,}", *troubles])
+        stuck = outstanding.keys() - {DeliveryState.PENDING, "leaving"}
+        state = "incomplete" if stuck else "granting" if done < total else "active" if total else "no clusters"
+    summary = ", ".join([f"{'gone from' if over else 'on'} {done:,} of {total:,}", *delays])
     return Progress(grant, state, summary, total, done, abandoned, dict(outstanding))
 
 
@@ -153,13 +163,14 @@ def _clock(moment: datetime) -> str:
 
 
 def clusters_of(grant: Grant) -> QuerySet[Delivery, Any]:
-    """Those that hold it or should, and those that have yet to confirm it gone. What is not in step comes first."""
+    """Those that hold it or should, and those that have yet to confirm it gone. Those not applied come first."""
     rows = Delivery.objects.filter(bundle__name=grant.name).alias(fine=Q(state=DeliveryState.APPLIED))
-    return rows.order_by("fine", "cluster").values("cluster", "state", "reason", "since", "checked_at", "leaving_since")
+    selected: QuerySet[Any, Any] = rows.order_by("fine", "cluster").values(*json_fields(GrantCluster))
+    return selected
 
 
 def causes(names: Sequence[str]) -> list[tuple[str, str]]:
-    """The first few reasons why these grants are not in step, each with one cluster that gives it."""
+    """The first few reasons why these grants are not applied, each with one cluster that gives it."""
     rows = Delivery.objects.filter(bundle__name__in=names).exclude(reason="").values_list("reason")
     return [(cluster, reason) for reason, cluster in rows.annotate(first=Min("cluster")).order_by("first")[:10]]
 
@@ -193,6 +204,6 @@ def oldest_pending_revocation() -> datetime | None:
 
 
 def refused() -> QuerySet[Grant]:
-    """Standing grants that a cluster will not take until a person acts."""
+    """Active grants that a cluster will not take until a person acts."""
     stuck = Delivery.objects.filter(managed=True, leaving_since=None, state__in=NEED_A_PERSON)
     return Grant.objects.standing().filter(bundle__in=stuck.values("bundle")).order_by("pk")

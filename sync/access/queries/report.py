@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from itertools import chain
+from typing import Annotated
 
 from sync.access.queries import team
-from sync.access.queries.question import AccessFilter, AccessQuery, ask, within_limit
+from sync.access.queries.criteria import AccessFilter, AccessQuery, check_filter, within_limit
 from sync.access.queries.rows import Access, abandoned_before, granted
+from sync.common.core.shapes import api_name
 from sync.common.core.wording import some, stamp
 
 CANNOT_SEE = (
@@ -21,27 +23,45 @@ NOTHING = "fleetui recorded no access for this question. There may have been som
 COLUMNS = Access._fields
 
 
+@api_name("AccessReport")
+@dataclass(frozen=True)
+class Coverage:
+    """The time that a report covers, and what it may be missing."""
+
+    since: datetime
+    until: datetime
+    time_zone: str
+    data_since: datetime
+    gaps: Annotated[list[str], "Where this answer is blind"]
+    cannot_see: Annotated[Sequence[str], "What no answer covers"]
+
+
 @dataclass(frozen=True)
 class Report:
-    question: AccessQuery
+    query: AccessQuery
     rows: list[Access]
-    # Where this answer is blind, beyond what no answer can see.
+    # What this report may be missing, besides CANNOT_SEE.
     gaps: list[str]
 
-    def facts(self) -> dict[str, object]:
-        """All but the rows."""
-        asked = self.question
-        period = {"since": asked.since, "until": asked.until, "time_zone": str(asked.zone), "data_since": asked.begins}
-        return period | {"gaps": self.gaps, "cannot_see": CANNOT_SEE}
+    def coverage(self) -> Coverage:
+        query = self.query
+        return Coverage(
+            since=query.since,
+            until=query.until,
+            time_zone=str(query.zone),
+            data_since=query.begins,
+            gaps=self.gaps,
+            cannot_see=CANNOT_SEE,
+        )
 
     def table(self) -> Iterator[Sequence[object]]:
         """The rows, and then the limits as rows of their own, since a CSV file travels without its page."""
-        zone = self.question.zone
+        zone = self.query.zone
         for row in self.rows:
             yield [
                 each.astimezone(zone).isoformat(" ", "seconds") if isinstance(each, datetime) else each for each in row
             ]
-        remarks = [("note", f"This report is of access {self.question.period}.")]
+        remarks = [("note", f"This report is of access {self.query.period}.")]
         remarks += [("note", NOTHING)] * (not self.rows)
         remarks += [("gap", text) for text in self.gaps] + [("cannot see", text) for text in CANNOT_SEE]
         for source, note in remarks:
@@ -49,12 +69,12 @@ class Report:
 
 
 def report(wanted: AccessFilter) -> Report:
-    question = ask(wanted)
-    rows = sorted(within_limit(chain(granted(question), team.held(question))), key=lambda row: row[:6])
-    gaps = [*_abandoned(question), *describe(team.gaps(question), question.zone)]
-    if question.since < question.begins:
-        gaps.insert(0, f"There is no data before {stamp(question.begins, question.zone)}.")
-    return Report(question, rows, gaps)
+    query = check_filter(wanted)
+    rows = sorted(within_limit(chain(granted(query), team.held(query))), key=lambda row: row[:6])
+    gaps = [*_abandoned(query), *describe(team.gaps(query), query.zone)]
+    if query.since < query.begins:
+        gaps.insert(0, f"There is no data before {stamp(query.begins, query.zone)}.")
+    return Report(query, rows, gaps)
 
 
 def describe(gaps: Sequence[team.UnknownPeriod], zone: tzinfo = UTC) -> list[str]:
@@ -76,10 +96,10 @@ def describe(gaps: Sequence[team.UnknownPeriod], zone: tzinfo = UTC) -> list[str
     return lines
 
 
-def _abandoned(question: AccessQuery) -> Iterator[str]:
+def _abandoned(query: AccessQuery) -> Iterator[str]:
     alike = defaultdict(list)
-    for each in abandoned_before(question):
+    for each in abandoned_before(query):
         alike[each.cluster, each.actor, each.reason].append(each)
     for (cluster, actor, reason), group in alike.items():
-        when, grants = stamp(group[0].at, question.zone), some([str(each.grant) for each in group], separator="; ")
+        when, grants = stamp(group[0].at, query.zone), some([str(each.grant) for each in group], separator="; ")
         yield f"{actor} abandoned {cluster} at {when} ({reason}). If it still exists, it may still hold: {grants}."

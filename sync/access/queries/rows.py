@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from sync.access.core.terms import CLUSTER_WIDE, SubjectKind
 from sync.access.core.times import Span
 from sync.access.models import Abandonment, Grant
-from sync.access.queries.question import AccessQuery, within_limit
+from sync.access.queries.criteria import AccessQuery, within_limit
 from sync.bundles.core.schedule import DeliveryState
 from sync.bundles.models.bundles import Delivery, Item, Presence
 from sync.common.core.shapes import Choices, api_name
@@ -42,35 +42,33 @@ class Access(NamedTuple):
     note: str = ""
 
 
-def _grants(question: AccessQuery) -> QuerySet[Grant]:
-    return Grant.objects.filter(question.whose(), **given(scope=question.scope, project=question.project))
+def _grants(query: AccessQuery) -> QuerySet[Grant]:
+    return Grant.objects.filter(query.whose(), **given(scope=query.scope, project=query.project))
 
 
-def granted(question: AccessQuery) -> Iterator[Access]:
-    grants, where = _grants(question), {"cluster__in": question.clusters} if question.clusters else {}
-    seen = Presence.objects.filter(question.during(), **where)
+def granted(query: AccessQuery) -> Iterator[Access]:
+    grants, where = _grants(query), {"cluster__in": query.clusters} if query.clusters else {}
+    seen = Presence.objects.filter(query.during(), **where)
     deliveries = Delivery.objects.filter(managed=True, **where).exclude(state=DeliveryState.APPLIED)
-    if question.scope or question.subject:
+    if query.scope or query.subject:
         seen, deliveries = seen.filter(bundle__in=grants.values("name")), deliveries.filter(bundle__grant__in=grants)
     spans = within_limit(seen.values_list("bundle", "cluster", "cluster_uid", "since", "until", "abandoned").iterator())
     named = grants.filter(name__in=seen.values("bundle")) | grants.filter(bundle__in=deliveries.values("bundle"))
-    by_name = {grant.name: (grant, _template(grant, question)) for grant in named}
+    by_name = {grant.name: (grant, _template(grant, query)) for grant in named}
     # A write that was cut short, or never answered, may have reached the cluster.
     unanswered = Item.objects.filter(delivery=OuterRef("pk"), claimed=True, uid="")
     facts = ("bundle__name", "cluster", "state", "since", "leaving_since", "cluster_uid")
-    troubles = {}
+    delays = {}
     for name, cluster, state, since, leaving, uid, maybe in deliveries.values_list(*facts, Exists(unanswered)):
-        troubles[name, cluster] = bool(leaving), _trouble(state, stamp(since, question.zone))
+        delays[name, cluster] = bool(leaving), _describe_delay(state, stamp(since, query.zone))
         if (
             maybe
             and name in by_name
             and state not in (DeliveryState.WAITING, DeliveryState.REJECTED, DeliveryState.CONFLICT)
         ):
             grant, row = by_name[name]
-            if Span(grant.granted_at, None).overlap(question.span):
-                note = _join(
-                    "A write was begun, and the cluster has not answered", row.note, troubles[name, cluster][1]
-                )
+            if Span(grant.granted_at, None).overlap(query.span):
+                note = _join("A write was begun, and the cluster has not answered", row.note, delays[name, cluster][1])
                 yield row._replace(cluster=cluster, cluster_uid=uid, state="unconfirmed", note=note)
     for name, cluster, uid, since, until, abandoned in spans:
         if name not in by_name:
@@ -81,23 +79,23 @@ def granted(question: AccessQuery) -> Iterator[Access]:
             state, note = "abandoned", _join(note, "The cluster never confirmed that it is gone")
         elif until:
             state, note = "ended", note if grant.ended_at and grant.ended_at <= until else ""
-        elif trouble := troubles.get((name, cluster)):
-            leaves = "The cluster left the scope" if trouble[0] and not note else ""
-            state, note = "revoking" if trouble[0] else state, _join(note, leaves, trouble[1])
+        elif delay := delays.get((name, cluster)):
+            leaves = "The cluster left the scope" if delay[0] and not note else ""
+            state, note = "revoking" if delay[0] else state, _join(note, leaves, delay[1])
         yield row._replace(cluster=cluster, cluster_uid=uid, since=since, until=until, state=state, note=note)
 
 
-def abandoned_before(question: AccessQuery) -> list[Abandonment]:
+def abandoned_before(query: AccessQuery) -> list[Abandonment]:
     """Bindings that were given up on before the end of the time asked about, and so may have been there."""
-    rows = Abandonment.objects.filter(grant__in=_grants(question), at__lt=question.until).select_related("grant")
-    return list((rows.filter(cluster__in=question.clusters) if question.clusters else rows).order_by("cluster", "pk"))
+    rows = Abandonment.objects.filter(grant__in=_grants(query), at__lt=query.until).select_related("grant")
+    return list((rows.filter(cluster__in=query.clusters) if query.clusters else rows).order_by("cluster", "pk"))
 
 
-def _template(grant: Grant, question: AccessQuery) -> Access:
+def _template(grant: Grant, query: AccessQuery) -> Access:
     """What all of a grant's rows share."""
     note = ""
     if over := grant.over_since:
-        when = stamp(over, question.zone)
+        when = stamp(over, query.zone)
         why = f": {grant.revoke_reason}" if grant.revoke_reason else ""
         note = f"Revoked by {grant.revoked_by} at {when}{why}" if grant.revoked_by else f"Expired at {when}"
     return Access(
@@ -120,7 +118,7 @@ def _template(grant: Grant, question: AccessQuery) -> Access:
     )
 
 
-def _trouble(state: str, since: str) -> str:
+def _describe_delay(state: str, since: str) -> str:
     if state == DeliveryState.DEPARTED:
         return f"Out of the fleet since {since}, so it cannot confirm"
     return "" if state == DeliveryState.PENDING else f"{state.capitalize()} since {since}"

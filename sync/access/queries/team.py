@@ -15,7 +15,7 @@ from sync import config
 from sync.access.core.team import TeamKind, patience
 from sync.access.core.times import Span, joined
 from sync.access.models import TeamEntry, TeamGap, TeamRead
-from sync.access.queries.question import AccessQuery
+from sync.access.queries.criteria import AccessQuery
 from sync.access.queries.rows import TEAM, Access
 from sync.common.listing import Filter, given
 from sync.fleet.models.topology import Binding, Layer, Scope
@@ -70,7 +70,7 @@ def with_namespaces(roles: Collection[TeamEntry]) -> list[TeamRole]:
     ]
 
 
-def blind_now(scope: str = "", project: str = "") -> list[UnknownPeriod]:
+def unread_scopes(scope: str = "", project: str = "") -> list[UnknownPeriod]:
     """The scopes whose last read failed, is too old, or has yet to happen."""
     fresh = timezone.now() - patience(config.current().poll_seconds)
     read = TeamRead.objects.filter(fleet=OuterRef("fleet"), scope=OuterRef("name"))
@@ -84,47 +84,45 @@ def blind_now(scope: str = "", project: str = "") -> list[UnknownPeriod]:
     ]
 
 
-def gaps(question: AccessQuery) -> list[UnknownPeriod]:
-    """Those of the scopes that bear on the question."""
-    past = TeamGap.objects.filter(question.during(), **given(scope=question.scope, fleet=question.project))
-    found = blind_now(question.scope, question.project)
-    if question.clusters:
-        bound = set(_bindings(question).values_list("fleet", "scope"))
+def gaps(query: AccessQuery) -> list[UnknownPeriod]:
+    """Those of the scopes that the query covers."""
+    past = TeamGap.objects.filter(query.during(), **given(scope=query.scope, fleet=query.project))
+    found = unread_scopes(query.scope, query.project)
+    if query.clusters:
+        bound = set(_bindings(query).values_list("fleet", "scope"))
         past, found = past.filter(scope__in={key[1] for key in bound}), [gap for gap in found if gap[:2] in bound]
     found += [
         UnknownPeriod(row.fleet_id, row.scope, Span(row.since, row.until), row.error) for row in past.order_by("-since")
     ]
-    return [gap for gap in found if gap.span.overlap(question.span)]
+    return [gap for gap in found if gap.span.overlap(query.span)]
 
 
-def held(question: AccessQuery) -> Iterator[Access]:
-    """A role, in each of its scope's namespaces, on each of its scope's clusters, while all three stood."""
-    entries = TeamEntry.objects.filter(question.during(), **given(scope=question.scope, fleet=question.project))
-    if question.clusters:
-        entries = entries.filter(scope__in=_bindings(question).values("scope"))
-    bound = entries.filter(question.whose(), kind=TeamKind.ROLE)
+def held(query: AccessQuery) -> Iterator[Access]:
+    """A role, in each of its scope's namespaces, on each of its scope's clusters, while all three existed."""
+    entries = TeamEntry.objects.filter(query.during(), **given(scope=query.scope, fleet=query.project))
+    if query.clusters:
+        entries = entries.filter(scope__in=_bindings(query).values("scope"))
+    bound = entries.filter(query.whose(), kind=TeamKind.ROLE)
     namespaces: dict[_Key, list[tuple[str, Span]]] = defaultdict(list)
     for row in entries.filter(kind=TeamKind.NAMESPACE, scope__in=bound.values("scope")):
         namespaces[row.fleet_id, row.scope].append((row.name, Span(row.since, row.until)))
     stays: dict[tuple[str, str, str], list[Span]] = defaultdict(list)
     columns = ("fleet", "scope", "cluster", "first_seen", "last_seen")
-    for fleet, scope, cluster, *span in (
-        _bindings(question).filter(scope__in=bound.values("scope")).values_list(*columns)
-    ):
+    for fleet, scope, cluster, *span in _bindings(query).filter(scope__in=bound.values("scope")).values_list(*columns):
         stays[fleet, scope, cluster].append(Span(*span))
     clusters: dict[_Key, list[tuple[str, Span]]] = defaultdict(list)
     for (fleet, scope, cluster), spans in stays.items():
         clusters[fleet, scope] += [(cluster, span) for span in joined(spans)]
     for role in bound:
-        key, standing = (role.fleet_id, role.scope), Span(role.since, role.until)
-        places = [(name, both) for name, span in namespaces[key] if (both := span.overlap(standing))]
-        for (namespace, first), (cluster, second) in product(places or [(NO_NAMESPACE, standing)], clusters[key]):
-            if (both := first.overlap(second)) and both.overlap(question.span):
+        key, lifetime = (role.fleet_id, role.scope), Span(role.since, role.until)
+        places = [(name, both) for name, span in namespaces[key] if (both := span.overlap(lifetime))]
+        for (namespace, first), (cluster, second) in product(places or [(NO_NAMESPACE, lifetime)], clusters[key]):
+            if (both := first.overlap(second)) and both.overlap(query.span):
                 who, state = (role.subject, role.subject_kind, role.role), "ended" if both.until else "present"
                 yield Access(*who, namespace, cluster, both.since, both.until, state, TEAM, role.scope, role.name)
 
 
-def _bindings(question: AccessQuery) -> QuerySet[Binding]:
-    rows = Binding.objects.filter(question.during("first_seen", "last_seen"), layer=Layer.PUBLISHED)
-    rows = rows.filter(**given(scope=question.scope, fleet=question.project))
-    return rows.filter(cluster__in=question.clusters) if question.clusters else rows
+def _bindings(query: AccessQuery) -> QuerySet[Binding]:
+    rows = Binding.objects.filter(query.during("first_seen", "last_seen"), layer=Layer.PUBLISHED)
+    rows = rows.filter(**given(scope=query.scope, fleet=query.project))
+    return rows.filter(cluster__in=query.clusters) if query.clusters else rows

@@ -73,7 +73,7 @@ def stored_view(project: str, only: str | None) -> View:
     return View(project, members, dict(stored.Answer.objects.filter(fleet=project).values_list("scope", "message")))
 
 
-def scopes_in_question(project: str) -> set[str]:
+def known_and_requested_scopes(project: str) -> set[str]:
     """Every scope that we know, and every one that an ApplicationSet names, known or not."""
     known = stored.Answer.objects.filter(fleet=project).values_list("scope", flat=True)
     asks = (request for item in _stored_sets() for request in item.requests)

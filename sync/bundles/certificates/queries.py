@@ -1,8 +1,8 @@
-"""The certificates that clusters really hold, and where each cluster's CA stands."""
+"""The certificates that clusters really hold, and the phase of each cluster's CA."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict
 
 from django.db.models import Case, Count, Exists, F, Min, OuterRef, Q, QuerySet, Value, When
 from django.utils import timezone
@@ -11,11 +11,11 @@ from sync import config
 from sync.bundles.certificates.core.validity import renewal_time
 from sync.bundles.certificates.models import Authority, Placement, Placements
 from sync.bundles.certificates.rotation import unready_servers
-from sync.common.core.shapes import Choices, api_name
+from sync.common.core.shapes import Choices, api_name, json_fields
 from sync.common.listing import Filter, one_of
 
 STATES = ["expired", "overdue", "pending", "rotating", "valid"]
-# A renewal that the cluster has not confirmed after so long is in trouble.
+# A renewal that the cluster has not confirmed after so long is overdue.
 _LATE = timedelta(days=1)
 _Phase = Authority.Phase
 
@@ -48,6 +48,18 @@ class AuthorityStatus:
     trusted: Annotated[str, "The CA certificates, as PEM"]
 
 
+class HeldCertificate(TypedDict):
+    cluster: str
+    bundle: str
+    kind: str
+    namespace: str
+    name: str
+    service: Annotated[str, "Empty for an object that holds only the CA"]
+    state: Annotated[str, Choices(STATES)]
+    valid_until: Annotated[datetime | None, "Of what the cluster has confirmed"]
+    ca_phase: Annotated[str, Choices(_Phase.values)]
+
+
 def held() -> Placements:
     """A cluster that has left the fleet is renewed no more, and raises no alarm."""
     return Placement.objects.present().exclude(delivery__state="departed")
@@ -76,13 +88,16 @@ def certificates(wanted: CertificateFilter, cluster: str = "") -> QuerySet[Place
     found = _with_state(rows)
     if one_of("state", wanted.state, STATES):
         found = found.filter(state=wanted.state)
-    return found.order_by(F("applied_expires_at").asc(nulls_first=True), "pk").values(
-        *("kind", "namespace", "name", "service", "state"),
+    found = found.annotate(
         cluster=F("delivery__cluster"),
         bundle=F("delivery__bundle__name"),
         valid_until=F("applied_expires_at"),
         ca_phase=F("authority__phase"),
     )
+    selected: QuerySet[Any, Any] = found.order_by(F("applied_expires_at").asc(nulls_first=True), "pk").values(
+        *json_fields(HeldCertificate)
+    )
+    return selected
 
 
 def overview(bundle: str = "") -> Overview:
@@ -96,7 +111,8 @@ def overview(bundle: str = "") -> Overview:
     return Overview({state: counts[state] for state in STATES if state in counts}, **totals)
 
 
-def in_trouble() -> int:
+def count_overdue() -> int:
+    """Also those that have expired."""
     return _with_state(held()).filter(state__in=("expired", "overdue")).count()
 
 

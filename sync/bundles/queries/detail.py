@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Annotated, Any, TypedDict
 
 from django.db.models import Case, Count, F, Q, QuerySet, When
 from django.utils import timezone
@@ -12,10 +12,11 @@ from sync.bundles.core.schedule import NEED_A_PERSON, DeliveryState, Priority
 from sync.bundles.models.bundles import Bundle, Delivery, Item, Revision
 from sync.bundles.queries.status import PHASE, PHASES, STATUSES, Summary, summaries, visible
 from sync.common.core.errors import NotFound
+from sync.common.core.shapes import Choices, api_name, json_fields
 from sync.common.listing import Filter, one_of
 from sync.fleet.models.history import Change
 
-_PATIENCE = timedelta(minutes=10)
+_MAX_WAIT = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
@@ -30,24 +31,45 @@ class DeliveryFilter(Filter):
     phase: str = ""
 
 
+@api_name("BundleCluster")
+class DeliveryRow(TypedDict):
+    cluster: str
+    phase: Annotated[str, Choices(PHASES)]
+    reason: str
+    revision: Annotated[int | None, "The last that was applied there"]
+    unready: str
+    since: datetime
+    checked_at: datetime | None
+    due_at: datetime | None
+    leaving_since: datetime | None
+
+
+@api_name("BundleRevision")
+class RevisionRow(TypedDict):
+    number: int
+    created_at: datetime
+    size: Annotated[int, "Its number of objects"]
+    actor: str
+    reason: str
+
+
 def bundles(wanted: BundleFilter) -> list[Summary]:
     one_of("status", wanted.status, STATUSES)
     found = summaries(list(visible().filter(name__icontains=wanted.q)))
     return [each for each in found if wanted.status in ("", each.status)]
 
 
-def deliveries(bundle: Bundle, phase: str = "", search: str = "") -> QuerySet[Delivery, dict[str, Any]]:
-    """The gravest first."""
+def deliveries(bundle: Bundle, phase: str = "", search: str = "") -> QuerySet[Delivery, DeliveryRow]:
+    """The worst first."""
     rows = bundle.deliveries.annotate(phase=PHASE, revision=F("applied__number")).filter(cluster__icontains=search)
-    gravity = Case(*(When(phase=str(each), then=place) for place, each in enumerate(PHASES)))
-    columns = ("cluster", "phase", "reason", "revision", "unready", "since", "checked_at", "due_at", "leaving_since")
+    severity = Case(*(When(phase=str(each), then=place) for place, each in enumerate(PHASES)))
     if one_of("phase", phase, PHASES):
         rows = rows.filter(phase=phase)
-    found: QuerySet[Delivery, dict[str, Any]] = rows.order_by(gravity, "cluster").values(*columns)
+    found: QuerySet[Delivery, Any] = rows.order_by(severity, "cluster").values(*json_fields(DeliveryRow))
     return found
 
 
-def delivery(bundle: Bundle, cluster: str) -> dict[str, Any]:
+def delivery(bundle: Bundle, cluster: str) -> DeliveryRow:
     if found := deliveries(bundle).filter(cluster=cluster).first():
         return found
     raise NotFound(f"Bundle {bundle.name} is not on a cluster named {cluster!r}.")
@@ -60,24 +82,25 @@ def items(bundle: Bundle, cluster: str) -> QuerySet[Item]:
     return rows.order_by(place, "kind", "namespace", "name", "group")
 
 
-def on_cluster(cluster: str) -> QuerySet[Delivery, Any]:
+def on_cluster(cluster: str) -> list[Any]:
     rows = Delivery.objects.filter(cluster=cluster, managed=False).order_by("bundle__name")
-    return rows.values("reason", "unready", name=F("bundle__name"), phase=PHASE, revision=F("applied__number"))
+    return list(rows.values("reason", "unready", name=F("bundle__name"), phase=PHASE, revision=F("applied__number")))
 
 
 def of_scope(project: str, scope: str) -> list[Summary]:
     return summaries([each for each in visible().filter(project__in=("", project)) if scope in each.scopes])
 
 
-def in_trouble() -> list[Summary]:
-    """The bundles that only a person can take further, and those that have waited too long to mend by themselves."""
-    lingering = Q(state__in=(DeliveryState.WAITING, DeliveryState.UNREACHABLE), since__lt=timezone.now() - _PATIENCE)
+def needing_attention() -> list[Summary]:
+    """The bundles that need a person to act, and those that have been waiting or unreachable for too long."""
+    lingering = Q(state__in=(DeliveryState.WAITING, DeliveryState.UNREACHABLE), since__lt=timezone.now() - _MAX_WAIT)
     stuck = Delivery.objects.filter(Q(state__in=NEED_A_PERSON) | lingering, managed=False)
     return summaries(list(visible().filter(pk__in=stuck.values("bundle"))))
 
 
 def revisions(bundle: Bundle) -> QuerySet[Revision, Any]:
-    return bundle.revisions.order_by("-number").values("number", "created_at", "size", "actor", "reason")
+    selected: QuerySet[Any, Any] = bundle.revisions.order_by("-number").values(*json_fields(RevisionRow))
+    return selected
 
 
 def revision_changes(bundle: Bundle, number: int) -> tuple[Revision, tuple[Entry, ...]]:

@@ -17,7 +17,7 @@ from sync.common.core.wording import NAMED
 from sync.kube.core.steps import Ref
 
 REMOVING = "removing"
-# From the gravest to the best.
+# From the worst to the best.
 PHASES = [
     DeliveryState.REJECTED,
     DeliveryState.CONFLICT,
@@ -170,7 +170,7 @@ def _status(bundle: Bundle, phases: Counter[str], totals: Counter[str]) -> str:
 
 
 def causes(bundle: Bundle) -> list[Cause]:
-    """Clusters grouped by what is wrong on them, the gravest first."""
+    """Clusters grouped by what is wrong on them, the worst first."""
     deliveries = bundle.deliveries.order_by("cluster")
     found = []
     for state, column, rows in (

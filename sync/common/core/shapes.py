@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import is_dataclass
 from functools import cache
 from inspect import getmembers
-from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints, is_typeddict
 
 _Class = TypeVar("_Class", bound=type)
 
@@ -39,8 +39,8 @@ def name_in_api(kind: type) -> str:
 
 
 def is_shape(kind: object) -> bool:
-    """Whether it is a dataclass or a named tuple."""
-    return isinstance(kind, type) and (is_dataclass(kind) or hasattr(kind, "_fields"))
+    """Whether it is a dataclass, a named tuple or a TypedDict."""
+    return isinstance(kind, type) and (is_dataclass(kind) or is_typeddict(kind) or hasattr(kind, "_fields"))
 
 
 def split_hint(hint: Any) -> tuple[Any, list[Any]]:

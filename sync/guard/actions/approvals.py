@@ -18,7 +18,7 @@ from sync.guard.core.events import approval_events
 from sync.guard.core.removals import Removal, RemovalState, exposure, plan_of, state_of
 from sync.guard.core.wording import summaries
 from sync.guard.models import current_controls
-from sync.guard.queries.prune import id_of, standing_removals
+from sync.guard.queries.prune import id_of, waiting_removals
 from sync.guard.store import save_approvals
 from sync.kube.core.steps import Outcome
 from sync.worker import schedule
@@ -70,7 +70,7 @@ def why_not_current(plan: str, *, anything_held: bool) -> str:
 def _locked_removals() -> _Removals:
     """No pass can change them before the transaction ends."""
     list(Fleet.objects.select_for_update().order_by("pk"))
-    return standing_removals()
+    return waiting_removals()
 
 
 def _selected(removals: _Removals, only: Sequence[str] | None, described: str) -> _Removals:

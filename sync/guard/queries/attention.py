@@ -23,8 +23,8 @@ def find_problems(wanted: ProblemFilter) -> QuerySet[Problem]:
     return found.order_by("-since", "-pk")
 
 
-def refused_questions() -> QuerySet[Answer]:
-    """Answers that are errors although an ApplicationSet has asked for them, which leaves that set standing still."""
+def refused_requests() -> QuerySet[Answer]:
+    """Error answers that an ApplicationSet has asked for. Argo CD changes nothing in such a set."""
     asked = Caller.objects.filter(project=OuterRef("fleet_id"), scope=OuterRef("scope"))
     return (
         Answer.objects.filter(Exists(asked), fleet__in=Fleet.served()).exclude(status=200).order_by("-changed_at", "pk")

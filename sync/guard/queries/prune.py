@@ -142,7 +142,7 @@ class PrunePreview:
         return [(state, STATE_HEADINGS[state], lines) for state, lines in self.summaries_by_state.items()]
 
 
-def standing_removals() -> list[tuple[str, Removal]]:
+def waiting_removals() -> list[tuple[str, Removal]]:
     return [(project, removal) for project in Fleet.served() for removal in load_removals(project).values()]
 
 
@@ -153,7 +153,7 @@ def id_of(project: str, key: RemovalKey) -> str:
 @without_collections()
 def preview() -> PrunePreview:
     controls = current_controls()
-    removals = standing_removals()
+    removals = waiting_removals()
     fleets = list(Fleet.objects.filter(pk__in={project for project, _ in removals}).order_by("argo_read_at"))
     endings = import_string(settings.ACCESS_ENDINGS)(
         {scope for _, removal in removals for _, scope in removal.change.bindings}

@@ -1,4 +1,4 @@
-"""The auditor's question, checked: whose access, where and when."""
+"""Checks the report's filter: whose access, where and when."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ class AccessFilter(Filter):
 
 
 class NotYet(BadFilter):
-    """A time before the cluster or scope was first seen. "Nobody" would be a lie."""
+    """A time before the cluster or scope was first seen. It is refused, as an empty report would mislead."""
 
     title = NoData.title
 
@@ -53,7 +53,7 @@ class AccessQuery:
     since: datetime
     until: datetime
     zone: tzinfo
-    # From when there is anything to tell.
+    # When the data for these clusters and this scope begins.
     begins: datetime
 
     @property
@@ -84,7 +84,7 @@ def within_limit(rows: Iterable[_Value]) -> list[_Value]:
     return found
 
 
-def ask(wanted: AccessFilter) -> AccessQuery:
+def check_filter(wanted: AccessFilter) -> AccessQuery:
     zone = _parsed("tz", lambda: parse_zone(wanted.tz))
     if wanted.project and not Fleet.objects.filter(pk=wanted.project).exists():
         raise BadFilter("project", f"There is no fleet with the project number {wanted.project!r}.")

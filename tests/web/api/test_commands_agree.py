@@ -1,0 +1,23 @@
+"""`-o json` and the API write a query's type with the same fields."""
+
+import json
+from io import StringIO
+
+from django.core.management import call_command
+
+from benchmarks.seed import hold
+
+
+def test_prune_lists_the_same_removals(seeded, read):
+    hold(seeded, 2)
+    call_command("prune", output="json", stdout=(output := StringIO()))
+    printed, served = json.loads(output.getvalue()), read("prune")
+
+    def without_times(removals):
+        """The command rounds them to milliseconds."""
+        return [each | {"since": None, "checked_at": None} for each in removals]
+
+    assert served["items"] and without_times(printed["removals"]) == without_times(served["items"])
+    assert printed["damage"] == served["damage"]
+    assert printed.keys() - {"removals"} == served.keys() - {"items", "count", "next", "terminating_count"}
+    assert {"removal", "endings"}.isdisjoint(printed["removals"][0])
