@@ -15,7 +15,8 @@ TALLY = pytest.StashKey[Tally]()
 
 def pytest_addoption(parser):
     parser.addoption("--pairs", type=int, default=SETS * CHANGES, help="how many pairs of a set and a change to try")
-    parser.addoption("--seed", type=int, default=1, help="fixes the sets and the changes")
+    # The five changes of this seed cover labels, bindings and memberships.
+    parser.addoption("--seed", type=int, default=18, help="fixes the sets and the changes")
 
 
 def pytest_generate_tests(metafunc):
