@@ -151,12 +151,12 @@ class _Made:
         return len({name for each in self.applications for name in each.clusters})
 
     @cached_property
-    def _patterns(self) -> dict[str, list[str]]:
-        """The names with placeholders, by their destination where that is known."""
+    def _patterns(self) -> dict[str, list[Generated]]:
+        """Those whose names have placeholders, by their destination where that is known."""
         patterns = defaultdict(list)
         for each in self.applications:
             if not is_known(each.name):
-                patterns[each.destination if is_known(each.destination) else ""].append(each.name)
+                patterns[each.destination if is_known(each.destination) else ""].append(each)
         return patterns
 
     def beyond(self, other: "_Made") -> list[Generated]:
@@ -170,9 +170,14 @@ class _Made:
             )
         ]
 
+    def fitting(self, name: str, destination: str) -> Iterator[Generated]:
+        """Those that could be this Application."""
+        yield from self.by_name.get(name, ())
+        for place in (destination, ""):
+            yield from (each for each in self._patterns.get(place, ()) if could_be(each.name, name))
+
     def may_make(self, name: str, destination: str) -> bool:
-        patterns = (pattern for place in (destination, "") for pattern in self._patterns.get(place, ()))
-        return name in self.by_name or any(could_be(pattern, name) for pattern in patterns)
+        return any(self.fitting(name, destination))
 
 
 class _SetEffect:
@@ -271,9 +276,25 @@ class _SetEffect:
 
     def _left_over(self) -> dict[str, Fate]:
         """A set that was in error catches up with everything that happened meanwhile."""
-        candidates = self.existing if self.joins else self._unexplained
-        unmade = (key for key in candidates if not self.now.may_make(key, self.existing[key].cluster))
-        return {key: self._fate(key, certain=self._runs) for key in unmade}
+        memo, memo_key = self.change.before.memo, ("unaccounted", self.item.name, self._fails_for_unknown_reason)
+        if not self.joins and memo_key not in memo:
+            memo[memo_key] = [key for key in self.existing if not self._accounts_for(self._whole, key)]
+        fates = {}
+        for key in self.existing if self.joins else memo[memo_key]:
+            if not self._accounts_for(self.now, key):
+                made = (self.now,) if self.joins else (self.now, self._whole)
+                fits = any(each.may_make(key, self.existing[key].cluster) for each in made)
+                fates[key] = self._fate(key, certain=self._runs and not fits)
+        return fates
+
+    def _accounts_for(self, made: _Made, key: str) -> bool:
+        """A name that is not fully known can also fit an Application that is left from an earlier label or scope."""
+        fitting = made.fitting(key, self.existing[key].cluster)
+        if self._fails_for_unknown_reason:
+            # Git may be down. Doubting every such name would hold each label change, for losses shown before.
+            return any(fitting)
+        steady = not self.joins and not self.item.spec.names_follow_labels
+        return any(each.certain or (steady and each.traceable) for each in fitting)
 
     def _named_by(self, generated: Generated) -> Iterable[str]:
         """The existing Applications that it may stand for."""

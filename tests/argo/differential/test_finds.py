@@ -126,6 +126,18 @@ def test_any_change_to_a_row_may_mend_an_error_that_only_argo_cd_sees(generator,
     assert fates(index, {A: member(A, env="dev")}, fleet(b=member(B, scopes=()))) == expected
 
 
+@pytest.mark.parametrize(
+    ("name", "expected"), [("{{.name}}-{{.labels.env | lower}}", {f"{A}-dev": MAYBE}), ("{{.name}}-{{.path}}", {})]
+)
+def test_a_name_that_is_not_fully_known_may_date_from_before_the_set_stood_still(name, expected):
+    index = argo([matrix(rows(), {"git": {"repoURL": "https://git.example.com/apps.git"}})], {f"{A}-dev": A}, name)
+    silent = fleet().answering({"pay": "It needs approval."})
+
+    losses = effects(silent, silent.answering({"pay": ""}), index).losses
+
+    assert {loss.application: loss.fate for loss in losses} == expected
+
+
 def test_workloads_stay_on_a_cluster_that_left_earlier():
     assert fates(argo([pay()], {A: GONE}), {A: member(A, scopes=())}) == {A: Fate.WORKLOADS_LEFT}
 

@@ -56,7 +56,13 @@ class Generated(NamedTuple):
     @property
     def evaluated(self) -> bool:
         """Whether nothing about it is unknown but Argo CD's version."""
-        return self.conditions <= {matching.NEWER_ARGO, matching.OLDER_ARGO} and is_known(self.name)
+        return self.conditions <= matching.VERSIONS and is_known(self.name)
+
+    @property
+    def traceable(self) -> bool:
+        """Whether every version makes it, and its name or destination shows which cluster it is for."""
+        shown = (each == self.destination or each.partition(".")[0] in readable(self.name) for each in self.clusters)
+        return self.conditions.isdisjoint(matching.VERSIONS) and (is_known(self.name) or all(shown))
 
 
 class TooLarge(Exception):

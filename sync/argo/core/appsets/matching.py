@@ -11,6 +11,7 @@ Ways = list[frozenset[str]]
 CERTAIN: Ways = [frozenset()]
 # Conditions on Argo CD's version, which fleetui does not know.
 NEWER_ARGO, OLDER_ARGO = placeholder("newer Argo CD"), placeholder("older Argo CD")
+VERSIONS = frozenset({NEWER_ARGO, OLDER_ARGO})
 
 
 def rendered(selector: Selector, row: Row | None, style: Style) -> Selector:

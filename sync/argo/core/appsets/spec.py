@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import inf
 from typing import Any
 
-from sync.argo.core.appsets.templates import Style, lookups
+from sync.argo.core.appsets.templates import Style, keys_read, lookups
 from sync.common.core import selectors
 from sync.common.core.selectors import Selector
 from sync.kube.core.steps import Obj
@@ -14,6 +15,8 @@ from sync.kube.core.steps import Obj
 _KEPT_FIELDS = ("generators", "goTemplate", "goTemplateOptions", "templatePatch", "syncPolicy", "applyNestedSelectors")
 # The keys of a generator that do not name its kind.
 _POST_SELECTOR = "selector"
+# The parameters that can differ over a cluster's life. "" is the whole row.
+_CHANGEABLE = ("", "labels", "scopes", "metadata", "values")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +94,17 @@ class Spec:
     def walk(self) -> Iterator[Generator]:
         for branch in self.branches:
             yield from branch.generator.walk()
+
+    @cached_property
+    def names_follow_labels(self) -> bool:
+        """Whether a cluster's labels or scopes can reach an Application's name."""
+        texts = [self.name_patch, *(branch.name for branch in self.branches)]
+        for each in self.walk():
+            if isinstance(each, Opaque):
+                texts += each.texts
+            elif isinstance(each, Elements):
+                texts += [text for element in each.elements for text in element.values()]
+        return any(key.partition(".")[0] in _CHANGEABLE for key in keys_read(texts, self.style))
 
 
 def trimmed(spec: Obj) -> Obj:
