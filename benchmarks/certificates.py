@@ -9,8 +9,8 @@ from sync.bundles.certificates.models import Certificate
 from sync.bundles.core.content import Content
 from sync.bundles.core.documents import File
 from sync.bundles.core.manifests import read_manifests
-from sync.bundles.delivery.context import Context
-from sync.bundles.delivery.render import render
+from sync.bundles.delivery.extension import RenderInput
+from sync.bundles.delivery.pipeline import render
 from sync.bundles.models.bundles import Bundle, Delivery
 from sync.fleet.models.fleet import Fleet
 from sync.fleet.models.topology import Membership
@@ -39,6 +39,6 @@ def run(bench):
     for work, budget in (("Issue, encrypt and store", BUDGET_SECONDS), ("Render again, with nothing to issue", None)):
         started = time.process_time()
         for delivery in deliveries:
-            render(Context(content, Membership(name=delivery.cluster), timezone.now(), delivery))
+            render(RenderInput(content, Membership(name=delivery.cluster), timezone.now(), delivery))
         bench.row(f"{work}: CPU", CLUSTERS, time.process_time() - started, "s", budget, "the budget")
         assert Certificate.objects.count() == CLUSTERS

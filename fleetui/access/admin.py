@@ -28,7 +28,7 @@ def revoke(model_admin: Any, request: HttpRequest, rows: QuerySet[Grant]) -> Non
     if ACTION_CHECKBOX_NAME not in request.POST:
         raise Refused("Tick the grants to revoke.")
     done = grants.revoke_named([row.name for row in rows], roles.actor(request), "from the admin")
-    model_admin.message_user(request, done.message("Revoked"))
+    model_admin.message_user(request, done.message())
 
 
 class GrantAdmin(ReadOnlyAdmin):

@@ -1,4 +1,4 @@
-"""A grant's life as a managed bundle. The caller has checked the request, and records who made it."""
+"""Starting and ending grants. Each is a bundle of one binding. The caller checks and audits the request."""
 
 import secrets
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ from sync.accounts.models import OperatorAction
 from sync.bundles import revisions
 from sync.bundles.core.content import Content, Target
 from sync.bundles.core.schedule import DeliveryState, Priority
-from sync.bundles.models.bundles import Bundle, Delivery, Item, Presence
+from sync.bundles.models.bundles import Bundle, Delivery, InventoryItem, Presence
 from sync.bundles.targets import Published
 from sync.kube.core.steps import ref_of
 
@@ -78,7 +78,7 @@ def _resume(grant: Grant, abandonment: Abandonment) -> None:
         obj = binding(grant.name, grant.terms)
         # No object has this UID, so the next look at the cluster ends the presence that is opened again here.
         inventory = {"api_version": obj["apiVersion"], "claimed": True, "uid": "abandoned"}
-        Item.objects.create(delivery=delivery, **ref_of(obj)._asdict(), **inventory)
+        InventoryItem.objects.create(delivery=delivery, **ref_of(obj)._asdict(), **inventory)
         Presence.objects.filter(bundle=grant.name, cluster=cluster, abandoned=True).update(until=None, abandoned=False)
         OperatorAction.record("fleetui", "resume revocation", grant.name, "It answers again.", clusters=[cluster])
     # A cluster that is back in the scope has a delivery already, which takes the binding over.

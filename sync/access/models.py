@@ -13,19 +13,19 @@ from sync.fleet.models.fleet import Fleet
 
 
 class Grants(models.QuerySet["Grant"]):
-    def standing(self) -> "Grants":
+    def active(self) -> "Grants":
         """By the clock, so that a dead worker cannot make an expired grant look good."""
         return self.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()), ended_at=None)
 
     def unfinished(self) -> "Grants":
-        """Those that stand, and those that a cluster may still hold."""
+        """Those that are active, and those that a cluster may still hold."""
         return self.filter(bundle__isnull=False)
 
 
 class Grant(models.Model):
     """Its terms never change. Each has one binding, so that revoking one cannot disturb another."""
 
-    # Also the name of its bundle, which outlives that row in the history.
+    # Also its bundle's name, by which the history refers to it after the bundle is gone.
     name = models.CharField(max_length=63, unique=True)
     # Empty once every cluster has confirmed the revocation, or was abandoned.
     bundle = models.OneToOneField(Bundle, models.SET_NULL, null=True, related_name="grant")
@@ -126,7 +126,7 @@ class TeamEntry(_OfScope):
 class TeamRead(_OfScope):
     """How the reading of a scope's team access goes. The row goes with the scope."""
 
-    # Up to when its history is whole: the last good read, or before that the scope's arrival.
+    # Up to when its history is complete: the last good read, or before that the scope's arrival.
     known_until = models.DateTimeField()
     read_at = models.DateTimeField(null=True)
     attempted_at = models.DateTimeField(null=True)

@@ -1,4 +1,4 @@
-"""Reads Google's team access, a few scopes at a time. A failed or doubtful read ends no interval."""
+"""Reads Google's team access, a few scopes at a time. A failed or incomplete read never marks access as ended."""
 
 import math
 import time
@@ -10,7 +10,7 @@ from django.db.models import F, Min, Q
 from django.utils import timezone
 
 from sync import config
-from sync.access.core.team import RUNS_PER_ROUND, TeamItem, TeamKind, patience, read_entry, round_length
+from sync.access.core.team import RUNS_PER_ROUND, TeamItem, TeamKind, max_read_gap, read_entry, round_length
 from sync.access.models import TeamEntry, TeamGap, TeamRead
 from sync.common.core.errors import FleetuiError
 from sync.common.google import GoogleError
@@ -89,23 +89,23 @@ def _read(read: TeamRead) -> FleetuiError | None:
 
 
 def _read_kind(read: TeamRead, kind: TeamKind) -> None:
-    """Records what is sure, and then raises whatever leaves a doubt."""
+    """Records the changes that are certain, and then raises if any entry could not be read or confirmed."""
     api, parent = fleet.fleet_api(config.current()), f"projects/{read.fleet_id}/locations/global/scopes/{read.scope}"
-    listing, doubt = api.list(_COLLECTIONS[kind], parent), None
+    listing, problem = api.list(_COLLECTIONS[kind], parent), None
     rows = TeamEntry.objects.filter(fleet=read.fleet_id, scope=read.scope, kind=kind, until=None)
     known, listed, gone = {row.name: row.entry for row in rows}, dict[TeamItem, datetime | None](), []
     for item in listing.items:
         try:
             listed.update([read_entry(kind, item)])
         except FleetuiError as error:
-            doubt = error
+            problem = error
     try:
         for name in sorted(known.keys() - {entry.name for entry in listed}):
             if api.get(_COLLECTIONS[kind], f"{parent}/{kind}/{name}"):
-                raise doubt or FleetuiError(f"Google's list of {kind} left out {name}, which still exists.")
+                raise problem or FleetuiError(f"Google's list of {kind} left out {name}, which still exists.")
             gone.append(name)
     except FleetuiError as error:
-        doubt = error
+        problem = error
     now = timezone.now()
     new = {entry: changed_at for entry, changed_at in listed.items() if known.get(entry.name) != entry}
     if new or gone:
@@ -115,8 +115,8 @@ def _read_kind(read: TeamRead, kind: TeamKind) -> None:
                 TeamEntry(fleet_id=read.fleet_id, scope=read.scope, since=_since(read, at, now), **entry._asdict())
                 for entry, at in new.items()
             )
-    if doubt:
-        raise doubt
+    if problem:
+        raise problem
 
 
 def _since(read: TeamRead, changed_at: datetime | None, now: datetime) -> datetime:
@@ -126,6 +126,6 @@ def _since(read: TeamRead, changed_at: datetime | None, now: datetime) -> dateti
 
 
 def _note_gap(read: TeamRead, now: datetime, *, never_read: bool = False) -> None:
-    if read.error or never_read or now - read.known_until > patience(config.current().poll_seconds):
+    if read.error or never_read or now - read.known_until > max_read_gap(config.current().poll_seconds):
         gap = {"since": read.known_until, "until": now, "error": read.error}
         TeamGap.objects.create(fleet_id=read.fleet_id, scope=read.scope, **gap)

@@ -7,8 +7,7 @@ from django.utils import timezone
 from sync import encryption
 from sync.bundles.core import marks
 from sync.bundles.core.content import Content, Target
-from sync.bundles.core.schedule import Priority
-from sync.bundles.models.bundles import Bundle, Deliveries, Delivery, Presence, Revision, seal
+from sync.bundles.models.bundles import Bundle, Delivery, Revision, seal
 from sync.bundles.rollout import advance, recall
 from sync.bundles.targets import Published, catch_up, targeting, update_targets
 from sync.common.core.errors import Refused
@@ -35,7 +34,7 @@ def store(
     if bundle.managed_by != managed_by:
         raise Refused(f"The name {name} is taken by a {bundle.managed_by or 'bundle'}. Choose another.")
     published = published or Published.load()
-    if not created and not targeting().aligned:
+    if not created and not targeting().targets_current:
         # What the topology did is not the operator's doing, and keeps its grace period and its holds.
         update_targets(bundle.pk, published)
         bundle.refresh_from_db()
@@ -68,14 +67,5 @@ def delete(bundle: Bundle) -> None:
     Bundle.objects.filter(pk=bundle.pk, deleting_since=None).update(deleting_since=now)
     deliveries = Delivery.objects.filter(bundle=bundle)
     deliveries.filter(leaving_since=None).update(leaving_since=now)
-    deliveries.restart(Priority.REVOCATION if bundle.managed_by else Priority.CHANGE, hold="")
-    advance(bundle.pk)
-
-
-@transaction.atomic
-def abandon(bundle: Bundle, deliveries: Deliveries) -> None:
-    """Stop waiting for these clusters to confirm a removal. Whatever is on them stays there."""
-    present = Presence.objects.filter(bundle=bundle.name, cluster__in=deliveries.values("cluster"), until=None)
-    present.update(until=timezone.now(), abandoned=True)
-    deliveries.delete()
+    deliveries.restart(bundle.policy.removal_priority, hold="")
     advance(bundle.pk)

@@ -24,17 +24,17 @@ def advance(bundle_id: int) -> None:
 
 
 def _advance(bundle: Bundle, deliveries: Deliveries) -> None:
-    if bundle.managed_by:
-        # A new revision of a managed bundle may take access away.
-        priority = Priority.REVOCATION if bundle.stable_id else Priority.CHANGE
+    if not bundle.policy.staged_rollout:
+        # A new revision of a grant may take access away.
+        priority = bundle.policy.removal_priority if bundle.stable_id else Priority.CHANGE
         deliveries.exclude(wanted=bundle.revision_id).restart(priority, wanted=bundle.revision_id)
         return _finish(bundle)
     admitted = deliveries.filter(wanted=bundle.revision_id)
     states: Counter[str] = Counter()
-    proven = 0
+    accepted = 0
     for row in admitted.values("state", "tolerated", "applied").annotate(count=Count("pk")):
         states["tolerated" if row["tolerated"] else row["state"]] += row["count"]
-        proven += row["count"] * (row["applied"] == bundle.revision_id)
+        accepted += row["count"] * (row["applied"] == bundle.revision_id)
     if states[DeliveryState.REJECTED] or bundle.paused_by:
         return recall(bundle, admitted)
     if states[DeliveryState.PENDING]:
@@ -42,9 +42,9 @@ def _advance(bundle: Bundle, deliveries: Deliveries) -> None:
     # First those that hold a revision which never finished, as this one probably mends it.
     place = Case(When(state=DeliveryState.REJECTED, then=0), When(state=DeliveryState.UNREACHABLE, then=2), default=1)
     queue = deliveries.exclude(wanted=bundle.revision_id).order_by(place, F("wanted").desc(nulls_last=True), "cluster")
-    if batch := list(queue.values_list("pk", flat=True)[: batch_size(proven)]):
+    if batch := list(queue.values_list("pk", flat=True)[: batch_size(accepted)]):
         deliveries.filter(pk__in=batch).restart(wanted=bundle.revision_id)
-    elif proven:
+    elif accepted:
         _finish(bundle)
     return None
 

@@ -11,42 +11,43 @@ from django.utils import timezone
 
 from sync import config
 from sync.bundles.core.content import Target
-from sync.bundles.core.schedule import DeliveryState, Priority
-from sync.bundles.models.bundles import Bundle, Deliveries, Delivery, Item
-from sync.bundles.models.delivery import Alignment, Discovery
+from sync.bundles.core.schedule import DeliveryState
+from sync.bundles.models.bundles import Bundle, Deliveries, Delivery, InventoryItem
+from sync.bundles.models.delivery import Discovery, MatchedTargeting
 from sync.bundles.rollout import advance
 from sync.fleet.core.topology import ClusterName
 from sync.fleet.models.topology import Binding, Layer, Membership, Scope
 from sync.locks import lock
 
 # One statement, as the ticker runs it several times a second.
-_OUTLOOK = """
+_TARGETING_INPUTS = """
     SELECT 'fleet', project || version || CAST(unverified AS TEXT) || CAST(imported_at IS NULL AS TEXT) FROM sync_fleet
     UNION ALL SELECT 'mode', mode FROM sync_installation
     UNION ALL SELECT 'frozen', '' FROM sync_installation WHERE frozen_at IS NOT NULL
     UNION ALL SELECT 'protected', cluster FROM sync_protection
-    UNION ALL SELECT 'aligned', signature FROM sync_alignment
-    UNION ALL SELECT 'preview', CAST(id AS TEXT) FROM sync_preview WHERE NOT done
+    UNION ALL SELECT 'matched', signature FROM sync_matchedtargeting
+    UNION ALL SELECT 'preview', CAST(id AS TEXT) FROM sync_dryrun WHERE NOT done
 """
 
 
 class Targeting(NamedTuple):
     # Changes with the topology and with the operators' controls.
     signature: str
-    aligned: bool
+    # Every bundle's deliveries have been matched to this signature.
+    targets_current: bool
     observing: bool
     previews: list[int]
 
 
 def targeting() -> Targeting:
     with connection.cursor() as cursor:
-        cursor.execute(_OUTLOOK)
+        cursor.execute(_TARGETING_INPUTS)
         rows = sorted(cursor.fetchall())
     rows += [("mode", config.current().mode.value), ("projects", config.current().projects)]
-    inputs = [row for row in rows if row[0] not in ("aligned", "preview")]
+    inputs = [row for row in rows if row[0] not in ("matched", "preview")]
     signature = hashlib.sha256(repr(inputs).encode()).hexdigest()
     previews = [int(value) for kind, value in rows if kind == "preview"]
-    return Targeting(signature, ("aligned", signature) in rows, ("mode", "observe") in rows, previews)
+    return Targeting(signature, ("matched", signature) in rows, ("mode", "observe") in rows, previews)
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Published:
     # Clusters that Google does not report as usable.
     unready: set[str]
     members: dict[str, list[str]]
-    # The outlook's, from just before the rest was read.
+    # The targeting signature from just before the rest was read.
     signature: str
 
     @classmethod
@@ -86,11 +87,11 @@ def is_configured(project: str) -> bool:
 
 def ensure_targets_current() -> None:
     """Match every bundle to the topology, unless that has been done since it last changed."""
-    if targeting().aligned:
+    if targeting().targets_current:
         return
     with lock("delivery-targets", wait=True):
         before = targeting()
-        if before.aligned:
+        if before.targets_current:
             return
         if bundles := list(Bundle.objects.all()):
             published = Published.load()
@@ -98,8 +99,8 @@ def ensure_targets_current() -> None:
                 # Most have nothing to change, and need no transaction.
                 if any(_differences(bundle, published)):
                     update_targets(bundle.pk, published)
-            _reconsider(published)
-        Alignment.objects.update_or_create(pk=1, defaults={"signature": before.signature})
+            _wake_waiting(published)
+        MatchedTargeting.objects.update_or_create(pk=1, defaults={"signature": before.signature})
 
 
 def catch_up(bundle_id: int, published: Published) -> None:
@@ -116,7 +117,7 @@ def update_targets(bundle_id: int, published: Published, *, by_operator: bool = 
         new, returned, left, replaced = _differences(bundle, published)
         start: dict[str, Any] = {"wanted_id": None, "state": DeliveryState.QUEUED, "due_at": None}
         # Clusters that an operator adds are rolled out to in stages, and never get an earlier revision first.
-        if bundle.stable_id and (bundle.managed_by or not by_operator):
+        if bundle.stable_id and not (by_operator and bundle.policy.staged_rollout):
             start = {"wanted_id": bundle.stable_id, "state": DeliveryState.PENDING, "due_at": timezone.now()}
         Delivery.objects.bulk_create(
             Delivery(
@@ -133,7 +134,7 @@ def update_targets(bundle_id: int, published: Published, *, by_operator: bool = 
             some.restart(leaving_since=None, hold="", check_at=None, applied=None, begun=None, **start)
         _leave(bundle, left, by_operator)
         for name in replaced:
-            _renew(bundle, name, published.uids[name])
+            _follow_new_uid(bundle, name, published.uids[name])
         advance(bundle.pk)
 
 
@@ -148,11 +149,10 @@ def _differences(bundle: Bundle, published: Published) -> tuple[set[str], set[st
 
 
 def _leave(bundle: Bundle, left: set[str], by_operator: bool) -> None:
-    # Argo CD keeps a deleted scope's Applications, so what lies beneath them does not go by itself either.
-    hold = _deleted_scope(bundle, left) if left and not (by_operator or bundle.managed_by) else ""
-    priority = Priority.REVOCATION if bundle.managed_by else Priority.CHANGE
+    # Argo CD keeps a deleted scope's Applications, so the objects that they rely on stay until that is approved.
+    hold = _deleted_scope(bundle, left) if left and bundle.policy.guarded_removals and not by_operator else ""
     for some in _batches(bundle, left):
-        some.restart(priority, leaving_since=timezone.now(), hold=hold)
+        some.restart(bundle.policy.removal_priority, leaving_since=timezone.now(), hold=hold)
 
 
 def _deleted_scope(bundle: Bundle, left: set[str]) -> str:
@@ -162,22 +162,22 @@ def _deleted_scope(bundle: Bundle, left: set[str]) -> str:
     return f"scope {min(gone)[1]} was deleted" if gone else ""
 
 
-def _renew(bundle: Bundle, cluster: str, uid: str) -> None:
+def _follow_new_uid(bundle: Bundle, cluster: str, uid: str) -> None:
     """The inventory stays: a cluster that was only registered anew still holds our objects."""
     delivery = Delivery.objects.filter(bundle=bundle, cluster=cluster)
     Discovery.objects.filter(cluster=cluster).delete()
     recreated = delivery.exclude(cluster_uid="").exclude(state=DeliveryState.QUEUED)
-    Item.objects.filter(delivery__in=recreated).update(hash="")
+    InventoryItem.objects.filter(delivery__in=recreated).update(hash="")
     recreated.filter(leaving_since=None).restart(check_at=None)
     delivery.update(cluster_uid=uid)
 
 
-def _reconsider(published: Published) -> None:
+def _wake_waiting(published: Published) -> None:
     """Wake what waited for the controls or for a membership."""
     Delivery.objects.filter(state=DeliveryState.HELD).wake()
-    away = Delivery.objects.filter(state__in=[DeliveryState.DEPARTED, DeliveryState.UNREACHABLE], due_at=None)
+    parked = Delivery.objects.filter(state__in=[DeliveryState.DEPARTED, DeliveryState.UNREACHABLE], due_at=None)
     usable = published.uids.keys() - published.unready
-    for pk, project, cluster, state in away.values_list("pk", "project", "cluster", "state"):
+    for pk, project, cluster, state in parked.values_list("pk", "project", "cluster", "state"):
         if state == DeliveryState.DEPARTED and not is_configured(project):
             continue
         if cluster in usable or (state == DeliveryState.DEPARTED) == (cluster in published.uids):

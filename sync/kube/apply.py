@@ -1,5 +1,6 @@
 """The applier: carries out a plan's steps, each guarded so that it lands only on the object that was planned for."""
 
+import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -9,26 +10,43 @@ from opentelemetry import context, trace
 from sync.kube.client import Kube, KubeError
 from sync.kube.core import managers
 from sync.kube.core.diff import LAST_APPLIED, scrubbed
-from sync.kube.core.steps import FIELD_MANAGER, WRITES, Failure, Obj, Outcome, Step, Strategy
+from sync.kube.core.steps import (
+    FIELD_MANAGER,
+    WRITES,
+    Cause,
+    Failure,
+    Method,
+    Obj,
+    OnConflict,
+    Outcome,
+    Step,
+    StepResult,
+    as_planned,
+)
 
 # No object has this version, so the apply creates a missing object and is refused for an existing one.
 _ONLY_IF_ABSENT = {"resourceVersion": "1"}
 _METADATA_ONLY = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
 _MAX_REASON = 2_000
+_CAUSES = {"Forbidden": Cause.FORBIDDEN, "Unserved": Cause.NOT_SERVED}
+# Kubernetes names a pod's missing service account only in its message.
+_NOT_FOUND = re.compile(r'"([^"]+)" not found')
 
 _tracer = trace.get_tracer("fleetui")
 
 
-def apply_steps(kube: Kube, steps: Sequence[Step], *, dry_run: bool = False, read_back: bool = False) -> list[Step]:
+def apply_steps(
+    kube: Kube, steps: Sequence[Step], *, dry_run: bool = False, read_back: bool = False
+) -> list[StepResult]:
     """Return what happened to each step, in order. A refused write stops no other.
 
-    With `read_back`, each written step carries the object as the server now has it, or would have it.
+    With `read_back`, each write's result carries the object as the server now has it, or would have it.
     """
     writer = _Writer(kube, dry_run, read_back)
     outage: list[KubeError] = []
     parent = context.get_current()
 
-    def attempt(step: Step) -> Step:
+    def attempt(step: Step) -> StepResult:
         # Once the server stops answering, waiting out a timeout for each object would only delay the next pass.
         if len(outage) >= kube.connections:
             return failed(step, outage[-1])
@@ -41,9 +59,9 @@ def apply_steps(kube: Kube, steps: Sequence[Step], *, dry_run: bool = False, rea
         outage.clear()
         return result
 
-    def traced(step: Step) -> Step:
+    def traced(step: Step) -> StepResult:
         if step.outcome not in WRITES:
-            return step
+            return as_planned(step)
         ref = step.ref
         attributes = {"cluster": kube.name, "kind": ref.kind, "namespace": ref.namespace, "name": ref.name}
         with _tracer.start_as_current_span("dry run" if dry_run else "write", parent, attributes=attributes) as span:
@@ -57,16 +75,18 @@ def apply_steps(kube: Kube, steps: Sequence[Step], *, dry_run: bool = False, rea
         return list(pool.map(traced, steps))
 
 
-def failed(step: Step, error: KubeError) -> Step:
+def failed(step: Step, error: KubeError) -> StepResult:
     causes = {cause.get("reason") for cause in error.details.get("causes", [])}
+    no_namespace = error.not_found and error.details.get("kind") == "namespaces"
     if error.outage:
-        trouble = Failure.UNREACHABLE
-    elif "NamespaceTerminating" in causes or (error.not_found and error.details.get("kind") == "namespaces"):
-        trouble = Failure.WAITING
+        failure = Failure.UNREACHABLE
+    elif no_namespace or "NamespaceTerminating" in causes:
+        failure = Failure.WAITING
     else:
-        trouble = Failure.STALE if error.status == 409 else Failure.REJECTED
+        failure = Failure.STALE if error.status == 409 else Failure.REJECTED
+    cause = Cause.NO_NAMESPACE if no_namespace else _CAUSES.get(error.body.get("reason", ""), Cause.OTHER)
     reason = scrubbed(str(error), step.desired, step.live)[:_MAX_REASON]
-    return replace(step, outcome=Outcome.FAILED, reason=reason, trouble=trouble)
+    return StepResult(step, Outcome.FAILED, reason, cause, failure, missing=tuple(_NOT_FOUND.findall(reason)))
 
 
 @dataclass(frozen=True)
@@ -75,38 +95,39 @@ class _Writer:
     dry_run: bool
     read_back: bool
 
-    def carry_out(self, step: Step) -> Step:
+    def carry_out(self, step: Step) -> StepResult:
         if step.outcome is Outcome.DELETED:
             return self._delete(step)
         if step.outcome is Outcome.RECREATED:
             return self._recreate(step)
-        if step.live and step.strategy is Strategy.REPLACE:
+        if step.live and step.method is Method.REPLACE:
             assert step.desired is not None
             return self._done(step, self._send("PUT", step, _replacement(step.desired, step.live)))
-        if step.live and step.adopt and not self.dry_run:
+        if step.live and step.method is Method.ADOPT and not self.dry_run:
             patch = {"metadata": {"managedFields": managers.taken_over(step.live), **_identity(step.live)}}
             return self._apply(step, _identity(self._send("PATCH", step, patch, "application/merge-patch+json")))
         return self._apply(step, _identity(step.live) if step.live else _ONLY_IF_ABSENT)
 
-    def _apply(self, step: Step, guard: dict[str, str]) -> Step:
+    def _apply(self, step: Step, guard: dict[str, str]) -> StepResult:
         assert step.desired is not None
         body = step.desired | {"metadata": step.desired["metadata"] | guard}
+        force = step.on_conflict is OnConflict.FORCE
         try:
-            written = self._send("PATCH", step, body, "application/apply-patch+yaml", force=str(step.force).lower())
+            written = self._send("PATCH", step, body, "application/apply-patch+yaml", force=str(force).lower())
         except KubeError as error:
             causes = [each for each in error.details.get("causes", []) if each.get("reason") == "FieldManagerConflict"]
-            if not causes or step.force or not step.reclaim:
+            if not causes or step.on_conflict is not OnConflict.RECLAIM:
                 raise
             if fields := managers.contested(causes):
                 reason = f"a controller manages {', '.join(fields)}. Leave that out, or force conflicts"
-                return replace(step, outcome=Outcome.CONFLICT, reason=reason)
-            return self._apply(replace(step, force=True), guard)
+                return StepResult(step, Outcome.CONFLICT, reason)
+            return self._apply(replace(step, on_conflict=OnConflict.FORCE), guard)
         if left := written["metadata"].get("labels", {}).keys() & step.drop_labels:
             patch = {"metadata": {"labels": dict.fromkeys(left), **_identity(written)}}
             written = self._send("PATCH", step, patch, "application/merge-patch+json")
         return self._done(step, written)
 
-    def _recreate(self, step: Step) -> Step:
+    def _recreate(self, step: Step) -> StepResult:
         """A crash between the two writes leaves a missing object, which the next plan creates."""
         assert step.desired is not None
         try:
@@ -116,12 +137,12 @@ class _Writer:
             if error.body.get("reason") != "AlreadyExists":
                 raise
         if self.dry_run:
-            return step
+            return as_planned(step)
         deleted = self._delete(step)
         with self.kube.finishing():
-            return deleted if deleted.trouble else self._apply(step, _ONLY_IF_ABSENT)
+            return deleted if deleted.failure else self._apply(step, _ONLY_IF_ABSENT)
 
-    def _delete(self, step: Step) -> Step:
+    def _delete(self, step: Step) -> StepResult:
         assert step.live is not None
         options: Obj = {"preconditions": _identity(step.live), "propagationPolicy": "Background"}
         if self.dry_run:
@@ -131,13 +152,13 @@ class _Writer:
             metadata = self.kube.request("DELETE", path, body=options).get("metadata", {})
         except KubeError as error:
             if error.not_found and error.details.get("name") == step.ref.name:
-                return step
+                return as_planned(step)
             raise
         finalizers = ", ".join(metadata.get("finalizers", []))
         if self.dry_run or not (finalizers or "deletionTimestamp" in metadata):
-            return step
+            return as_planned(step)
         reason = f"waiting for finalizers: {finalizers}" if finalizers else "the cluster is still deleting it"
-        return replace(step, outcome=Outcome.HELD, reason=reason, trouble=Failure.WAITING)
+        return StepResult(step, Outcome.HELD, reason, failure=Failure.WAITING)
 
     def _send(self, method: str, step: Step, body: Obj, content_type: str = "application/json", **query: str) -> Obj:
         assert step.desired is not None
@@ -152,8 +173,8 @@ class _Writer:
             accept="application/json" if self.read_back else _METADATA_ONLY,
         )
 
-    def _done(self, step: Step, written: Obj) -> Step:
-        return replace(step, written=written) if self.read_back else step
+    def _done(self, step: Step, written: Obj) -> StepResult:
+        return as_planned(step, written if self.read_back else None)
 
 
 def _replacement(desired: Obj, live: Obj) -> Obj:

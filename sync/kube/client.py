@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 CONNECTIONS = 32
 JSON = "application/json"
+METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 
 _PLURALS = {
     "Secret": "secrets",
@@ -125,7 +126,7 @@ class Kube:
         return nullcontext()
 
     def _is_list(self, reply: Obj, kind: str) -> bool:
-        return reply.get("kind") == f"{kind}List" and "items" in reply
+        return reply.get("kind") in (f"{kind}List", "PartialObjectMetadataList") and "items" in reply
 
     def _unreachable(self, cause: str) -> KubeError:
         return KubeError(f"Cannot reach Kubernetes at {self._host} ({cause}). Check the address and the network.")

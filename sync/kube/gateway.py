@@ -20,13 +20,12 @@ from google.auth.exceptions import GoogleAuthError
 from sync.common import google
 from sync.common.core.errors import FleetuiError
 from sync.config import Config
-from sync.kube.client import JSON, Kube, KubeError
+from sync.kube.client import JSON, METADATA_LIST, Kube, KubeError
 from sync.kube.core.kinds import BUILT_IN, Resource
 from sync.kube.core.steps import Obj
 
 _PAGE_SIZE = "500"
 _PAUSES = (0.5, 2, 0)
-_METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 _HINTS = {
     401: "fleetui's Google credentials were not accepted",
     403: "fleetui's Google service account needs roles/gkehub.gatewayEditor, and the Connect Gateway API enabled",
@@ -155,7 +154,7 @@ class Member(Kube):
 
         def fetch() -> dict[str, Obj]:
             query = {"limit": _PAGE_SIZE, "labelSelector": selector}
-            objects = self.iter_objects(api_version, kind, namespace, query, _METADATA_LIST if names_only else JSON)
+            objects = self.iter_objects(api_version, kind, namespace, query, METADATA_LIST if names_only else JSON)
             return {obj["metadata"]["name"]: obj for obj in objects}
 
         return self._if_served(api_version, kind, fetch) or {}

@@ -9,7 +9,7 @@ from django.db import transaction
 from sync import config
 from sync.accounts.models import OperatorAction
 from sync.argo.models import Answer
-from sync.bundles.models.bundles import Item
+from sync.bundles.models.bundles import InventoryItem
 from sync.common.core.errors import Refused
 from sync.common.core.modes import Mode
 from sync.common.models import Installation
@@ -60,5 +60,5 @@ def quarantine(actor: str, reason: str) -> None:
     Fleet.objects.update(version="")
     Answer.objects.update(status=503, message="The database was restored, and no pass has run since.")
     Removal.objects.update(polls=0, approved_by="", approved={})
-    Item.objects.exclude(approved_by="").update(approved_by="")
+    InventoryItem.objects.exclude(approved_by="").update(approved_by="")
     Installation.objects.update(mode=Mode.OBSERVE)

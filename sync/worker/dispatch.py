@@ -8,9 +8,9 @@ from django.utils import timezone
 from sync import config
 from sync.access.grants import expire_due
 from sync.bundles.core.schedule import Priority
-from sync.bundles.delivery.lanes import due_lanes
+from sync.bundles.delivery.due import due_tasks
 from sync.bundles.models.bundles import Delivery
-from sync.bundles.models.delivery import BEAT, Heartbeat, Lane
+from sync.bundles.models.delivery import BEAT, Heartbeat, TaskSlot
 from sync.bundles.targets import targeting
 from sync.locks import lock
 from sync.worker.queue import enqueue
@@ -30,23 +30,23 @@ def hand_out() -> None:
     now, ahead = timezone.now(), targeting()
     due = Delivery.objects.filter(due_at__lte=now)
     delivering = not ahead.observing and due.exists()
-    if ahead.aligned and not delivering and not ahead.previews:
+    if ahead.targets_current and not delivering and not ahead.previews:
         return
     with lock("delivery-dispatch") as held:
         if not held:
             return
         slots = _Slots(now)
-        lanes = list(due_lanes(due, now)) if delivering else []
-        for each in lanes:
+        ready = list(due_tasks(due, now)) if delivering else []
+        for each in ready:
             if each.priority is Priority.REVOCATION:
-                slots.fill(each.lane, "deliver", each.cluster, each.managed, each.priority.value, urgent=True)
-        if not ahead.aligned:
+                slots.fill(each.lock_name, "deliver", each.cluster, each.managed, each.priority.value, urgent=True)
+        if not ahead.targets_current:
             slots.fill("align", "align", urgent=True)
         if ahead.previews:
             slots.fill("preview", "preview", min(ahead.previews))
-        for each in lanes:
+        for each in ready:
             # A task for a change does not go on to checks, which may have to wait for the budget.
-            slots.fill(each.lane, "deliver", each.cluster, each.managed, each.priority.value)
+            slots.fill(each.lock_name, "deliver", each.cluster, each.managed, each.priority.value)
 
 
 @lru_cache(maxsize=1)
@@ -58,23 +58,23 @@ def _beat(_period: int) -> None:
 class _Slots:
     def __init__(self, now: datetime) -> None:
         self._until = now + _TRUST
-        self._busy = {lane.name: lane.urgent for lane in Lane.objects.all() if self._is_alive(lane, now)}
+        self._busy = {slot.name: slot.urgent for slot in TaskSlot.objects.all() if self._is_alive(slot, now)}
 
-    def fill(self, lane: str, task: str, *arguments: object, urgent: bool = False) -> None:
+    def fill(self, lock_name: str, task: str, *arguments: object, urgent: bool = False) -> None:
         """One worker is kept for urgent work."""
         workers = config.current().delivery_workers
         ordinary = sum(not each for each in self._busy.values())
-        if lane in self._busy or len(self._busy) >= workers or (not urgent and ordinary >= workers - 1):
+        if lock_name in self._busy or len(self._busy) >= workers or (not urgent and ordinary >= workers - 1):
             return
-        self._busy[lane] = urgent
-        Lane.objects.create(name=lane, urgent=urgent, trusted_until=self._until)
+        self._busy[lock_name] = urgent
+        TaskSlot.objects.create(name=lock_name, urgent=urgent, trusted_until=self._until)
         enqueue(f"{_TASKS}.{task}", *arguments, queue="delivery")
 
-    def _is_alive(self, lane: Lane, now: datetime) -> bool:
-        if lane.trusted_until > now:
+    def _is_alive(self, slot: TaskSlot, now: datetime) -> bool:
+        if slot.trusted_until > now:
             return True
-        row = Lane.objects.filter(name=lane.name)
-        with lock(lane.name) as lost:
+        row = TaskSlot.objects.filter(name=slot.name)
+        with lock(slot.name) as lost:
             if lost:
                 row.delete()
             else:

@@ -5,29 +5,29 @@ from collections.abc import Callable
 from sync.bundles import targets
 from sync.bundles.core.schedule import Priority
 from sync.bundles.delivery import cluster, dry_run
-from sync.bundles.delivery.lanes import lane_name
-from sync.bundles.models.delivery import Lane
+from sync.bundles.delivery.due import cluster_lock
+from sync.bundles.models.delivery import TaskSlot
 from sync.locks import lock
 from sync.worker.dispatch import hand_out
 
 
 def deliver(name: str, managed: bool, up_to: int) -> None:
-    _in_lane(lane_name(name, managed), lambda: cluster.deliver(name, managed, Priority(up_to)))
+    _locked(cluster_lock(name, managed), lambda: cluster.deliver(name, managed, Priority(up_to)))
 
 
 def align() -> None:
-    _in_lane("align", targets.ensure_targets_current)
+    _locked("align", targets.ensure_targets_current)
 
 
 def preview(preview_id: int) -> None:
-    _in_lane("preview", lambda: dry_run.run(preview_id))
+    _locked("preview", lambda: dry_run.run(preview_id))
 
 
-def _in_lane(lane: str, work: Callable[[], None]) -> None:
-    """After a failure the lane stays taken until it is found lost, which spaces out the attempts."""
-    with lock(lane) as held:
+def _locked(lock_name: str, work: Callable[[], None]) -> None:
+    """After a failure the slot stays taken until it is found lost, which spaces out the attempts."""
+    with lock(lock_name) as held:
         if not held:
             return
         work()
-    Lane.objects.filter(name=lane).delete()
+    TaskSlot.objects.filter(name=lock_name).delete()
     hand_out()

@@ -38,8 +38,8 @@ def read(text, encoding="utf-8"):
     return set(read_grants(File("grants.yaml", text.encode(encoding))))
 
 
-def standing():
-    return {grant.terms for grant in Grant.objects.standing()}
+def active():
+    return {grant.terms for grant in Grant.objects.active()}
 
 
 def test_a_file_reads_the_same_however_it_was_saved():
@@ -90,15 +90,15 @@ def test_an_export_reads_back_as_the_same_grants(grants):
 
 def test_no_truncation_revokes_anything_unasked(access, fleetui):
     fleetui(*APPLY, stdin=FILE)
-    before = standing()
+    before = active()
     for length in range(len(FILE) - 1):
         fleetui(*APPLY, stdin=FILE[:length], fails=".")
     fleetui(*APPLY, "--yes", stdin=FILE[: FILE.index("      - audit")], fails="lost more than half")
     fleetui(*APPLY, "--yes", stdin="grants: []", fails="lost more than half")
     fleetui(*APPLY, "--yes", stdin=FILE.replace("web", "wbe"), fails="grant 2: There is no scope named 'wbe'")
-    assert standing() == before and len(before) == 5
+    assert active() == before and len(before) == 5
     fleetui(*APPLY, "--yes", "--allow-shrinking", stdin="grants: []")
-    assert standing() == set()
+    assert active() == set()
 
 
 def test_apply_shows_its_diff_and_touches_only_what_the_file_made(access, fleetui, clock):
@@ -117,8 +117,8 @@ def test_apply_shows_its_diff_and_touches_only_what_the_file_made(access, fleetu
     assert [change["outcome"] for change in diff["changes"]] == ["recreated", "deleted", "deleted"]
     fleetui(*APPLY, "--plan", diff["plan"], stdin=changed.replace("one, two", "one, six"), fails="no longer the ones")
     fleetui(*APPLY, "--plan", diff["plan"], stdin=changed)
-    assert len(standing()) == 4 and urgent.terms in standing()
-    assert read(fleetui("grant", "export")) == standing()
+    assert len(active()) == 4 and urgent.terms in active()
+    assert read(fleetui("grant", "export")) == active()
 
     clock(days=365 * 80)
     assert "Nothing to change" in fleetui(*APPLY, stdin=changed)

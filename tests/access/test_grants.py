@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 from django.utils import timezone
 
-from sync.access import metrics, turns
+from sync.access import batches, metrics
 from sync.access.actions import grants
 from sync.access.grants import resume_abandoned
 from sync.access.models import Abandonment, Grant
@@ -80,9 +80,9 @@ def test_a_cluster_that_joins_while_many_grants_are_stored_gets_them_all(world, 
             world.bind(B, "pay")
             ensure_targets_current()
 
-    monkeypatch.setattr(turns, "_TURN_SECONDS", 0)
-    monkeypatch.setattr(turns, "connection", SimpleNamespace(vendor="sqlite"))
-    monkeypatch.setattr(turns, "time", SimpleNamespace(monotonic=lambda: 0, sleep=meanwhile))
+    monkeypatch.setattr(batches, "_BATCH_SECONDS", 0)
+    monkeypatch.setattr(batches, "connection", SimpleNamespace(vendor="sqlite"))
+    monkeypatch.setattr(batches, "time", SimpleNamespace(monotonic=lambda: 0, sleep=meanwhile))
     access.grant(groups=["one", "two"])
     assert [access.state(grant) for grant in Grant.objects.all()] == ["active: on 3 of 3"] * 2
 
@@ -260,4 +260,4 @@ def test_bad_input_is_refused_with_its_cause_and_changes_nothing(world, access):
     access.grant(run=False)
     with pytest.raises(NotFound, match="No grant to group typo matches"):
         access.revoke(groups=[access.group, "typo"])
-    assert Grant.objects.standing().count() == 1
+    assert Grant.objects.active().count() == 1

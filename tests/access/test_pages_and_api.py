@@ -67,7 +67,7 @@ def test_the_admin_revokes_only_what_a_deployer_ticked(access, deployer, operato
     assert deployer.post(url, {"action": "revoke"}).status_code == 400
     assert deployer.post(url, {"action": "add_grant"})["Location"] == "/access/new/"
     assert ticked.name in deployer.post(url, form, follow=True).text
-    assert list(Grant.objects.standing()) == [other]
+    assert list(Grant.objects.active()) == [other]
 
 
 def test_the_api_grants_revokes_and_reports(world, access, api):

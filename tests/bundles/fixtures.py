@@ -13,7 +13,7 @@ from sync.bundles.core.content import Content
 from sync.bundles.core.documents import File
 from sync.bundles.core.manifests import read_manifests
 from sync.bundles.delivery import cluster
-from sync.bundles.delivery.lanes import due_lanes
+from sync.bundles.delivery.due import due_tasks
 from sync.bundles.models.bundles import Delivery
 from sync.bundles.queries import status
 from sync.bundles.targets import ensure_targets_current, targeting
@@ -95,15 +95,15 @@ class World:
         return status.summary(name)
 
     def step(self):
-        """Run each lane that is due, once, and return their clusters."""
+        """Run each task that is due, once, and return their clusters."""
         expire_due()
         ensure_targets_current()
         now = timezone.now()
-        lanes = [] if targeting().observing else list(due_lanes(Delivery.objects.filter(due_at__lte=now), now))
-        for due in lanes:
-            with lock(due.lane, wait=True):
+        ready = [] if targeting().observing else list(due_tasks(Delivery.objects.filter(due_at__lte=now), now))
+        for due in ready:
+            with lock(due.lock_name, wait=True):
                 cluster.deliver(due.cluster, due.managed, due.priority)
-        return [due.cluster for due in lanes]
+        return [due.cluster for due in ready]
 
     def run(self):
         """Until nothing is due that has not been tried."""

@@ -15,9 +15,9 @@ from sync.bundles.actions import control
 from sync.bundles.core.content import Content, Target
 from sync.bundles.core.schedule import Priority
 from sync.bundles.delivery import budget
-from sync.bundles.delivery.lanes import lane_name
+from sync.bundles.delivery.due import cluster_lock
 from sync.bundles.models.bundles import Bundle, Delivery, Presence
-from sync.bundles.models.delivery import Lane, Spending
+from sync.bundles.models.delivery import GatewayUsage, TaskSlot
 from sync.bundles.queries import status
 from sync.bundles.targets import ensure_targets_current
 from sync.common.models import Installation
@@ -76,7 +76,7 @@ def test_a_lost_task_is_queued_again_and_a_running_one_is_not(world, queued):
     running, finish = threading.Event(), threading.Event()
 
     def hold():
-        with lock(lane_name(A, False)):
+        with lock(cluster_lock(A, False)):
             running.set()
             finish.wait(60)
         connections.close_all()
@@ -84,11 +84,11 @@ def test_a_lost_task_is_queued_again_and_a_running_one_is_not(world, queued):
     with ThreadPoolExecutor() as pool:
         pool.submit(hold)
         running.wait(60)
-        Lane.objects.update(trusted_until=timezone.now())
+        TaskSlot.objects.update(trusted_until=timezone.now())
         dispatch.dispatch()
         finish.set()
     assert len(queued) == 1
-    Lane.objects.update(trusted_until=timezone.now())
+    TaskSlot.objects.update(trusted_until=timezone.now())
     dispatch.dispatch()
     assert queued == [("deliver", A, False, Priority.CHANGE)] * 2
 
@@ -170,14 +170,14 @@ def test_the_budget_holds_across_workers_and_keeps_a_reserve_for_revocations(wor
         list(workers.map(task, range(200)))
     assert len(sent) >= 400
     assert max(sum(start <= each < start + 60 for each in sent) for start in set(sent)) == 240
-    assert budget.room(Spending.objects.get(), Priority.REVOCATION, clock[0]) >= 60
+    assert budget.room(GatewayUsage.objects.get(), Priority.REVOCATION, clock[0]) >= 60
 
 
 def test_work_that_the_budget_would_keep_waiting_takes_no_worker(world, queued, configure):
     configure(FLEETUI_GATEWAY_REQUESTS_PER_MINUTE="10")
     bundle = grant(world)
     world.run()
-    Spending.objects.update(seconds={str(int((timezone.now() + timedelta(hours=1)).timestamp())): 8})
+    GatewayUsage.objects.update(seconds={str(int((timezone.now() + timedelta(hours=1)).timestamp())): 8})
     world.submit([world.config_map()])
     revisions.delete(bundle)
     ensure_targets_current()
@@ -188,7 +188,7 @@ def test_work_that_the_budget_would_keep_waiting_takes_no_worker(world, queued, 
 def test_a_recreate_that_has_deleted_does_not_wait_for_the_budget(world, configure, monkeypatch):
     world.apply([role_binding("team", world.ns, "edit")], scopes=["web"])
     configure(FLEETUI_GATEWAY_REQUESTS_PER_MINUTE="4")  # three for changes: the read, the dry run and the delete
-    Spending.objects.all().delete()
+    GatewayUsage.objects.all().delete()
     monkeypatch.setattr(budget, "time", SimpleNamespace(time=time.time, sleep=lambda _: pytest.fail("it waited")))
     assert world.apply([role_binding("team", world.ns, "view")], scopes=["web"]).status == "applied"
 
@@ -200,7 +200,7 @@ def test_throttling_prunes_nothing_and_discovery_is_asked_for_once(world, monkey
     world.apply([old])
     world.gateway.quota = 1
     assert world.apply([new]).counts == {"unreachable": 2}
-    assert world.gateway.throttled and Spending.objects.get().throttled_until and live(world.a, old)
+    assert world.gateway.throttled and GatewayUsage.objects.get().throttled_until and live(world.a, old)
     world.gateway.quota = 0
     world.retry()
     assert live(world.a, new) and not live(world.a, old)

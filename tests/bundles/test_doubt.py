@@ -68,14 +68,14 @@ def test_a_revocation_goes_on_when_the_cluster_returns_just_as_it_is_set_aside(w
     world.run()
     world.update_cluster(A, state="CREATING")
     revisions.delete(bundle)
-    verdict = cluster._out_of_reach
+    original = cluster._unusable
 
     def overtaken(membership):
         world.update_cluster(A, state="READY")
         ensure_targets_current()
-        return verdict(membership)
+        return original(membership)
 
-    monkeypatch.setattr(cluster, "_out_of_reach", overtaken)
+    monkeypatch.setattr(cluster, "_unusable", overtaken)
     world.run()
     assert not live(world.a, binding)
 
@@ -121,8 +121,8 @@ def test_revocations_on_one_cluster_share_a_list(world):
 
 
 def test_a_bundle_that_is_refused_throughout_says_so_before_its_task_runs_out_of_time(world, monkeypatch):
-    monkeypatch.setattr("sync.bundles.delivery.job._SLICE_SECONDS", 0)
-    monkeypatch.setattr("sync.bundles.delivery.job._CHUNK", 1)
+    monkeypatch.setattr("sync.bundles.delivery.run._SLICE_SECONDS", 0)
+    monkeypatch.setattr("sync.bundles.delivery.run._CHUNK", 1)
     assert world.apply([world.config_map(name) | {"misspelt": True} for name in "pqr"]).status == "stopped"
     assert len(world.writes()) == 1
 

@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from sync.bundles.actions import control
-from sync.bundles.models.bundles import Bundle, Delivery, Item
+from sync.bundles.models.bundles import Bundle, Delivery, InventoryItem
 from sync.bundles.queries import status
 from sync.common.core.errors import NeedsConfirmation, Refused
 from sync.common.models import Installation
@@ -272,7 +272,7 @@ def test_an_object_is_recorded_before_it_is_written(world):
     world.b.apply(manifest("v1", "ConfigMap", "settings", world.ns, labels))  # the write did arrive
     control.delete("base", "operator")
     world.run()
-    assert not live(world.b, world.config_map()) and not Item.objects.exists()
+    assert not live(world.b, world.config_map()) and not InventoryItem.objects.exists()
 
 
 def test_an_object_whose_api_version_is_no_longer_served_is_still_removed(world):

@@ -7,7 +7,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
-from sync.bundles.models.bundles import Delivery, Item, Revision
+from sync.bundles.models.bundles import Delivery, InventoryItem, Revision
 from sync.bundles.queries import status
 from sync.fleet.models.history import Change
 from sync.kube import apply
@@ -207,7 +207,7 @@ def test_adopting_removes_the_fields_that_kubectl_left(world):
 def test_fields_that_stay_are_reported_with_their_manager(world):
     world.b.apply(world.config_map(y="2"), manager="some-controller")
     world.apply([world.config_map(x="1")], adopt=True, **ONE)
-    assert Item.objects.get().reason == "it also has fields set by some-controller"
+    assert InventoryItem.objects.get().reason == "it also has fields set by some-controller"
 
 
 def test_an_autoscaler_and_a_role_aggregator_are_left_alone(world):
@@ -256,7 +256,7 @@ def test_a_kind_that_the_cluster_lacks_is_rejected_until_its_crd_arrives(world):
     world.apply([crd(group, scope="Cluster")], "crds", **ONE)
     world.retry()
     assert status.summary("base").status == "applied"
-    assert Item.objects.get(kind="Widget").namespace == ""
+    assert InventoryItem.objects.get(kind="Widget").namespace == ""
 
 
 def test_a_deleted_crd_comes_back_with_its_objects(world):
@@ -301,7 +301,7 @@ def test_secret_values_are_stored_and_shown_nowhere(world):
     world.gateway.intercept = lambda call: json_reply(quoting, 422) if call.writes else None
     world.apply([secret(password="third-hunter2")], **ONE)
     assert Delivery.objects.get().reason.endswith("denied: *** (***) is weak")
-    stored = str([list(model.objects.values()) for model in (Change, Delivery, Item, Revision)])
+    stored = str([list(model.objects.values()) for model in (Change, Delivery, InventoryItem, Revision)])
     assert "hunter2" not in stored and "aHVudGVy" not in stored
 
 

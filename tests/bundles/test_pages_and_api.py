@@ -7,7 +7,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from sync.bundles.models.bundles import Bundle, Draft
-from sync.bundles.models.delivery import Preview
+from sync.bundles.models.delivery import DryRun
 from sync.bundles.queries import status
 from sync.sandbox.kube import manifest
 from sync.worker import tasks
@@ -30,7 +30,7 @@ def test_a_deployer_pastes_previews_dry_runs_and_applies(world, deployer):
     assert "2 clusters" in page and "&lt;b&gt;bold" in page and "hunter2" not in page and "aHVudGVy" not in page
     dry_run = deployer.post(f"{draft}dry-run/").url
     assert "2 to go" in deployer.get(dry_run).text and not world.gateway.calls
-    tasks.preview(Preview.objects.get().pk)
+    tasks.preview(DryRun.objects.get().pk)
     assert "2 created" in deployer.get(dry_run).text
     assert deployer.post(f"{draft}apply/", {"seen": "", "reason": "first"}).url == "/bundles/base/"
     world.run()

@@ -21,10 +21,11 @@ from sync.operations import trim
 NOW = timezone.now()
 # The models that are not trimmed, by the reason.
 KEPT = {
-    "one row, or one for each fleet or job": "Alignment ArgoCache Fleet Heartbeat Installation Job Spending Trimmed",
-    "deleted when what it describes ends": "Announcement Answer Delivery Discovery Lane Problem Removal TeamRead",
+    "one row, or one per fleet": "ArgoCache Fleet GatewayUsage Heartbeat Installation MatchedTargeting Trimmed",
+    "one for each job": "Job",
+    "deleted when what it describes ends": "Announcement Answer Delivery Discovery Problem Removal TaskSlot TeamRead",
     "replaced by each read of Argo CD": "Application ApplicationSet ClusterSecret",
-    "deleted with its bundle, delivery or grant": "Abandonment Item Placement Restart Revision Source",
+    "deleted with its bundle, delivery or grant": "Abandonment InventoryItem Placement Restart Revision Source",
     "made and ended by an operator": "Bundle Group Identity LogEntry Protection Token User",
     "managed by Django or django-q2": "ContentType OrmQ Permission Schedule",
 }

@@ -121,9 +121,9 @@ class GrantListing(Paging):
     show: str = Field("", description=f"One of {', '.join(queries.SHOWN)}; by default all that a cluster may hold")
 
 
-def _done(done: grants.Done, verb: str) -> dict[str, Any]:
+def _done(done: grants.GrantsResult) -> dict[str, Any]:
     found = [each.facts() for each in queries.progress(done.grants)]
-    return {"message": done.message(verb), "changed": done.changed, "grants": found}
+    return {"message": done.message(), "changed": done.changed, "grants": found}
 
 
 @router.get("/grants", response=Page[GrantStatus], summary="List grants, the revocations under way first")
@@ -137,14 +137,14 @@ def list_grants(request: HttpRequest, query: Query[GrantListing]) -> Any:
 @require(Role.DEPLOYER)
 def add_grants(request: HttpRequest, body: GrantRequest) -> Any:
     expires_at = None if body.duration is None else timezone.now() + parse_duration(body.duration)
-    return _done(grants.add(body.request(expires_at), actor(request), body.reason, confirmed=body.confirm), "Granted")
+    return _done(grants.add(body.request(expires_at), actor(request), body.reason, confirmed=body.confirm))
 
 
 @router.post("/grants/revoke", response=GrantsDone, summary="Revoke each grant of these subjects that matches")
 @require(Role.DEPLOYER)
 def revoke_grants(request: HttpRequest, body: GrantMatch) -> Any:
     """A scope, role or namespace that is left out matches any."""
-    return _done(grants.revoke(body.request(), actor(request), body.reason), "Revoked")
+    return _done(grants.revoke(body.request(), actor(request), body.reason))
 
 
 @router.post("/grants/diff", response=GrantDiff, summary="Show what applying a file of grants would change")
@@ -189,4 +189,4 @@ def list_grant_clusters(request: HttpRequest, name: str, paging: Query[Paging]) 
 @router.post("/grants/{name}/revoke", response=GrantsDone, summary="Revoke one grant")
 @require(Role.DEPLOYER)
 def revoke_grant(request: HttpRequest, name: str, body: Reason = NO_REASON) -> Any:
-    return _done(grants.revoke_named([name], actor(request), body.reason), "Revoked")
+    return _done(grants.revoke_named([name], actor(request), body.reason))

@@ -70,7 +70,7 @@ def new(request: HttpRequest) -> HttpResponseBase:
     try:
         if form.is_valid():
             wanted = form.request()
-            messages.success(request, _add(wanted, actor(request), form.cleaned_data).message("Granted"))
+            messages.success(request, _add(wanted, actor(request), form.cleaned_data).message())
             return redirect(links.with_query(reverse("access"), scope=wanted.scope))
     except NeedsConfirmation as warning:
         context["warning"] = str(warning)
@@ -79,7 +79,7 @@ def new(request: HttpRequest) -> HttpResponseBase:
     return show(request, "access/new.html", context, status=400)
 
 
-def _add(wanted: RequestedGrant, who: str, form: dict[str, Any]) -> grants.Done:
+def _add(wanted: RequestedGrant, who: str, form: dict[str, Any]) -> grants.GrantsResult:
     try:
         return grants.add(wanted, who, form["reason"])
     except NeedsConfirmation as warning:
@@ -93,7 +93,7 @@ def _add(wanted: RequestedGrant, who: str, form: dict[str, Any]) -> grants.Done:
 def revoke(request: HttpRequest) -> str:
     if not (names := request.POST.getlist("grant")):
         raise Refused("Tick the grants to revoke.")
-    return grants.revoke_named(names, actor(request), reason(request)).message("Revoked")
+    return grants.revoke_named(names, actor(request), reason(request)).message()
 
 
 @require(Role.DEPLOYER)

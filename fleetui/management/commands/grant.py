@@ -37,7 +37,7 @@ class Command(base.Command):
         except NeedsConfirmation as warning:
             self.confirm(warning)
             done = grants.add(request, base.actor(), args.reason, confirmed=True)
-        self._conclude_by_hand(args, done, "Granted")
+        self._conclude_by_hand(args, done)
 
     def _revoke(self, args: Namespace) -> None:
         request = arguments.request(args)
@@ -47,7 +47,7 @@ class Command(base.Command):
             done = grants.revoke_named(args.ids, base.actor(), args.reason)
         else:
             raise Refused("Name the grants either by ID or by their options.")
-        self._conclude_by_hand(args, done, "Revoked")
+        self._conclude_by_hand(args, done)
 
     def _list(self, args: Namespace) -> None:
         if args.scope and not Grant.objects.filter(scope=args.scope).exists():
@@ -80,7 +80,7 @@ class Command(base.Command):
         self._conclude(args, names, "Applied." if found.changes else "Nothing to change.", **found.facts())
 
     def _export(self, args: Namespace) -> None:
-        written = write_grants(grant.terms for grant in Grant.objects.standing())
+        written = write_grants(grant.terms for grant in Grant.objects.active())
         self.emit({"file": written}, written)
 
     def _abandon(self, args: Namespace) -> None:
@@ -91,11 +91,9 @@ class Command(base.Command):
         count = grants.approve(args.cluster, base.actor(), args.reason)
         self.emit({"approved": count}, f"Removals approved: {count:,}.")
 
-    def _conclude_by_hand(self, args: Namespace, done: grants.Done, verb: str) -> None:
+    def _conclude_by_hand(self, args: Namespace, done: grants.GrantsResult) -> None:
         others = [grant.facts() for grant in done.others]
-        self._conclude(
-            args, [grant.name for grant in done.grants], done.message(verb), changed=done.changed, others=others
-        )
+        self._conclude(args, [grant.name for grant in done.grants], done.message(), changed=done.changed, others=others)
 
     def _conclude(self, args: Namespace, names: Sequence[str], headline: str, **facts: object) -> None:
         found = self._waited(args, names)

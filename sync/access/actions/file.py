@@ -2,19 +2,19 @@
 
 from django.utils import timezone
 
-from sync.access.actions.grants import alone, audit
+from sync.access.actions.grants import audit, creation_lock
+from sync.access.batches import change_grants
 from sync.access.core.changes import GrantsDiff, compare
 from sync.access.core.terms import Terms
 from sync.access.models import Grant
 from sync.access.queries import grants as queries
-from sync.access.turns import carry_out
 from sync.common.core.errors import NeedsConfirmation, Refused
 from sync.kube.core.steps import Outcome
 
 
 def diff(wanted: dict[Terms, str]) -> GrantsDiff:
     """`wanted` has each grant's place in the file."""
-    return _diff(wanted, _standing())
+    return _diff(wanted, _active())
 
 
 def apply(
@@ -27,9 +27,9 @@ def apply(
     allow_shrinking: bool = False,
 ) -> tuple[GrantsDiff, list[str]]:
     """Return the changes, and the names of their grants. A revocation needs `confirmed`, or the diff's `plan`."""
-    with alone():
-        standing = _standing()
-        found = _diff(wanted, standing)
+    with creation_lock():
+        active = _active()
+        found = _diff(wanted, active)
         if plan and plan != found.plan:
             raise Refused("The changes are no longer the ones in that diff, so nothing was changed. Look again.")
         if found.shrinks and not allow_shrinking:
@@ -39,14 +39,14 @@ def apply(
             )
         if found.revocations and not (confirmed or plan):
             raise NeedsConfirmation(f"Grants that this revokes: {found.revocations:,}.")
-        return found, _make(found, standing, actor, reason)
+        return found, _make(found, active, actor, reason)
 
 
-def _make(found: GrantsDiff, standing: dict[Terms, Grant], actor: str, reason: str) -> list[str]:
-    going = [standing[change.before] for change in found.changes if change.before and change.revokes]
-    taken = [standing[change.terms] for change in found.changes if change.outcome is Outcome.UPDATED]
+def _make(found: GrantsDiff, active: dict[Terms, Grant], actor: str, reason: str) -> list[str]:
+    revoked = [active[change.before] for change in found.changes if change.before and change.revokes]
+    taken = [active[change.terms] for change in found.changes if change.outcome is Outcome.UPDATED]
     new = [change.after for change in found.changes if change.after and change.outcome is not Outcome.UPDATED]
-    parts = {"revoke": [grant.terms for grant in going], "take over": [grant.terms for grant in taken], "grant": new}
+    parts = {"revoke": [grant.terms for grant in revoked], "take over": [grant.terms for grant in taken], "grant": new}
 
     def record() -> None:
         for action, terms in parts.items():
@@ -54,26 +54,26 @@ def _make(found: GrantsDiff, standing: dict[Terms, Grant], actor: str, reason: s
                 audit(actor, action, "the file of grants", reason, terms)
         Grant.objects.filter(pk__in=[grant.pk for grant in taken]).update(from_file=True)
 
-    made = carry_out(record, going, new, actor, reason, from_file=True)
-    return [grant.name for grant in (*going, *made)]
+    made = change_grants(record, revoked, new, actor, reason, from_file=True)
+    return [grant.name for grant in (*revoked, *made)]
 
 
-def _standing() -> dict[Terms, Grant]:
-    return {grant.terms: grant for grant in Grant.objects.standing()}
+def _active() -> dict[Terms, Grant]:
+    return {grant.terms: grant for grant in Grant.objects.active()}
 
 
-def _diff(wanted: dict[Terms, str], standing: dict[Terms, Grant]) -> GrantsDiff:
+def _diff(wanted: dict[Terms, str], active: dict[Terms, Grant]) -> GrantsDiff:
     fleets, now = queries.scope_fleets(), timezone.now()
     # A scope that was deleted, or that a second fleet now has too, must not stand in the way of a revocation.
-    settled = {terms._replace(project=project): terms for terms in standing for project in ("", terms.project)}
+    existing = {terms._replace(project=project): terms for terms in active for project in ("", terms.project)}
     placed = set()
     for terms, place in wanted.items():
         if terms.expires_at and terms.expires_at <= now:
             continue
         try:
             placed.add(
-                settled.get(terms) or terms._replace(project=queries.fleet_of(terms.scope, terms.project, fleets))
+                existing.get(terms) or terms._replace(project=queries.fleet_of(terms.scope, terms.project, fleets))
             )
         except Refused as error:
             raise Refused(f"{place}: {error}") from None
-    return compare({terms: grant.from_file for terms, grant in standing.items()}, placed)
+    return compare({terms: grant.from_file for terms, grant in active.items()}, placed)

@@ -9,14 +9,15 @@ from functools import partial
 from django.db import transaction
 from django.utils import timezone
 
+from sync.access.batches import change_grants
 from sync.access.core.terms import RequestedGrant, Terms, everyone_among
 from sync.access.models import Abandonment, Grant
 from sync.access.queries import grants as queries
-from sync.access.turns import carry_out
 from sync.accounts.models import OperatorAction
-from sync.bundles import revisions
-from sync.bundles.core.schedule import DeliveryState, Priority
-from sync.bundles.models.bundles import Bundle, Delivery, Item
+from sync.bundles import removals
+from sync.bundles.core.policy import GRANT
+from sync.bundles.core.schedule import DeliveryState
+from sync.bundles.models.bundles import InventoryItem
 from sync.common.core.errors import NeedsConfirmation, NotFound, Refused
 from sync.common.core.wording import stamp
 from sync.fleet.core.cluster_names import one_each
@@ -26,29 +27,31 @@ _AUDITED = 100
 
 
 @dataclass(frozen=True)
-class Done:
+class GrantsResult:
     grants: list[Grant]
     # How many of them this call made or revoked. The others were so already.
     changed: int
     # Other grants through which the same subjects have access there.
     others: list[Grant]
+    revoked: bool
 
-    def message(self, verb: str) -> str:
+    def message(self) -> str:
+        verb = "Revoked" if self.revoked else "Granted"
         already = len(self.grants) - self.changed
         text = f"{verb}: {self.changed:,}." + f" Already so: {already:,}." * bool(already)
         if self.others:
             text += f" Other grants also give access there: {'; '.join(map(str, self.others[:5]))}."
-        if verb == "Revoked" and any(grant.from_file for grant in self.grants):
+        if self.revoked and any(grant.from_file for grant in self.grants):
             text += " The file of grants brings it back unless it is taken out there too."
         return text
 
 
-def alone() -> AbstractContextManager[bool]:
+def creation_lock() -> AbstractContextManager[bool]:
     """So that no two callers make the same grant. A revocation never waits for it."""
     return lock("grants", wait=True)
 
 
-def add(request: RequestedGrant, actor: str, reason: str = "", *, confirmed: bool = False) -> Done:
+def add(request: RequestedGrant, actor: str, reason: str = "", *, confirmed: bool = False) -> GrantsResult:
     wanted = request.terms()
     if request.expires_at and request.expires_at <= timezone.now():
         raise Refused(f"The grant would expire at {stamp(request.expires_at)}, which has passed.")
@@ -56,15 +59,15 @@ def add(request: RequestedGrant, actor: str, reason: str = "", *, confirmed: boo
     wanted = [terms._replace(project=project) for terms in wanted]
     if (warning := everyone_among(wanted)) and not confirmed:
         raise NeedsConfirmation(warning)
-    with alone():
-        standing = {grant.terms: grant for grant in Grant.objects.standing().filter(scope=request.scope)}
-        if new := [terms for terms in wanted if terms not in standing]:
+    with creation_lock():
+        active = {grant.terms: grant for grant in Grant.objects.active().filter(scope=request.scope)}
+        if new := [terms for terms in wanted if terms not in active]:
             record = partial(audit, actor, "grant", request.scope, reason, new)
-            standing |= {grant.terms: grant for grant in carry_out(record, [], new, actor, reason)}
-    return _done([standing[terms] for terms in wanted], len(new))
+            active |= {grant.terms: grant for grant in change_grants(record, [], new, actor, reason)}
+    return _result([active[terms] for terms in wanted], len(new), revoked=False)
 
 
-def revoke(request: RequestedGrant, actor: str, reason: str = "") -> Done:
+def revoke(request: RequestedGrant, actor: str, reason: str = "") -> GrantsResult:
     """Every grant of these subjects that the request's other parts match."""
     subjects, places = request.subjects(), request.places()
     matching = defaultdict(list)
@@ -83,39 +86,35 @@ def revoke(request: RequestedGrant, actor: str, reason: str = "") -> Done:
     return _revoke(found, actor, reason)
 
 
-def revoke_named(names: Sequence[str], actor: str, reason: str = "") -> Done:
+def revoke_named(names: Sequence[str], actor: str, reason: str = "") -> GrantsResult:
     return _revoke([queries.find(name) for name in dict.fromkeys(names)], actor, reason)
 
 
 @transaction.atomic
 def abandon(clusters: Sequence[str], actor: str, reason: str, names: Sequence[str] = ()) -> int:
     """Stop waiting for dead clusters to confirm the removal of these grants, or of all. Return how many ended so."""
-    if not reason.strip():
-        raise Refused("Abandoning a cluster needs a reason, as the access may stay on it.")
     leaving = queries.leaving().exclude(state__in=[DeliveryState.PENDING, DeliveryState.HELD])
     if names:
         leaving = leaving.filter(bundle__name__in=[queries.find(name).name for name in names])
-    chosen = one_each(clusters, set(leaving.values_list("cluster", flat=True)), "that has failed to confirm a removal")
-    rows = list(leaving.filter(cluster__in=chosen).values_list("bundle", "bundle__grant", "cluster"))
-    OperatorAction.record(actor, "abandon clusters", "grants", reason, clusters=chosen, bindings=len(rows))
+    which, risk = "that has failed to confirm a removal", "the access may stay on it"
+    abandoned = removals.abandon(leaving, clusters, reason, which=which, risk=risk)
+    chosen = sorted({each.cluster for each in abandoned})
+    OperatorAction.record(actor, "abandon clusters", "grants", reason, clusters=chosen, bindings=len(abandoned))
+    grants = Grant.objects.in_bulk({each.bundle for each in abandoned}, field_name="name")
     Abandonment.objects.bulk_create(
-        Abandonment(grant_id=grant, cluster=cluster, actor=actor, reason=reason) for _, grant, cluster in rows
+        Abandonment(grant=grants[each.bundle], cluster=each.cluster, actor=actor, reason=reason) for each in abandoned
     )
-    for bundle in Bundle.objects.filter(pk__in={row[0] for row in rows}):
-        revisions.abandon(bundle, leaving.filter(bundle=bundle, cluster__in=chosen))
-    return len(rows)
+    return len(abandoned)
 
 
 @transaction.atomic
 def approve(clusters: Sequence[str], actor: str, reason: str = "") -> int:
-    """Let grants go from clusters that left their scope, where the mode or a doubt holds that. Return how many."""
-    held = Item.objects.filter(delivery__in=queries.leaving(), needs_approval=True, approved_by="")
+    """Approve the held removals of grants from clusters that left their scope. Return how many."""
+    held = InventoryItem.objects.filter(delivery__in=queries.leaving(), needs_approval=True, approved_by="")
     waiting = set(held.values_list("delivery__cluster", flat=True))
     chosen = one_each(clusters, waiting, "on which a grant's removal waits for approval")
     OperatorAction.record(actor, "approve removals", "grants", reason, clusters=chosen)
-    held = held.filter(delivery__cluster__in=chosen)
-    Delivery.objects.filter(pk__in=held.values("delivery")).restart(Priority.REVOCATION)
-    return held.update(approved_by=actor)
+    return removals.approve(held.filter(delivery__cluster__in=chosen), GRANT, actor)
 
 
 def audit(actor: str, action: str, target: str, reason: str, terms: Iterable[Terms]) -> None:
@@ -123,27 +122,27 @@ def audit(actor: str, action: str, target: str, reason: str, terms: Iterable[Ter
     OperatorAction.record(actor, action, target, reason, count=len(lines), grants=lines[:_AUDITED])
 
 
-def _revoke(found: list[Grant], actor: str, reason: str) -> Done:
-    if standing := [grant for grant in found if not grant.over_since]:
-        scopes = ", ".join(sorted({grant.scope for grant in standing})[:_AUDITED])
-        record = partial(audit, actor, "revoke", scopes, reason, [grant.terms for grant in standing])
-        carry_out(record, standing, [], actor, reason)
-    return _done(found, len(standing))
+def _revoke(found: list[Grant], actor: str, reason: str) -> GrantsResult:
+    if active := [grant for grant in found if not grant.over_since]:
+        scopes = ", ".join(sorted({grant.scope for grant in active})[:_AUDITED])
+        record = partial(audit, actor, "revoke", scopes, reason, [grant.terms for grant in active])
+        change_grants(record, active, [], actor, reason)
+    return _result(found, len(active), revoked=True)
 
 
-def _done(chosen: list[Grant], changed: int) -> Done:
+def _result(chosen: list[Grant], changed: int, *, revoked: bool) -> GrantsResult:
     holders = {(grant.project, grant.scope, grant.subject_kind, grant.subject, grant.namespace) for grant in chosen}
     anywhere = {holder[:-1] for holder in holders}
     rows = Grant.objects.filter(scope__in={grant.scope for grant in chosen}).order_by("pk")
     keys = {grant.pk for grant in chosen}
     others = [
         grant
-        for grant in rows.standing()
+        for grant in rows.active()
         if grant.pk not in keys and (grant.terms[:5] in holders if grant.namespace else grant.terms[:4] in anywhere)
     ]
-    return Done(list(rows.filter(pk__in=keys)), changed, others)
+    return GrantsResult(list(rows.filter(pk__in=keys)), changed, others, revoked)
 
 
 def _hint(subject: str) -> str:
-    near = Grant.objects.standing().filter(subject__iexact=subject).order_by("pk")[:3]
+    near = Grant.objects.active().filter(subject__iexact=subject).order_by("pk")[:3]
     return f" There is: {'; '.join(map(str, near))}." if near else ""

@@ -1,12 +1,12 @@
-"""What it takes to get from the grants that stand to those in a file."""
+"""What it takes to get from the active grants to those in a file."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from sync.access.core.terms import Terms
+from sync.common.core.plan_ids import plan_id
 from sync.common.core.wording import stamp
 from sync.kube.core.steps import Outcome
 
@@ -46,7 +46,7 @@ class GrantsDiff:
 
     @property
     def plan(self) -> str:
-        return hashlib.sha256(repr(self.changes).encode()).hexdigest()[:12] if self.changes else ""
+        return plan_id(self.changes)
 
     @property
     def revocations(self) -> int:
@@ -57,23 +57,23 @@ class GrantsDiff:
         return vars(self) | {"plan": self.plan, "revocations": self.revocations, "changes": changes}
 
 
-def compare(standing: Mapping[Terms, bool], wanted: Collection[Terms]) -> GrantsDiff:
-    """`standing` says of each grant whether it is the file's."""
-    filed = {terms for terms, from_file in standing.items() if from_file}
-    going: dict[Terms, list[Terms]] = defaultdict(list)
-    for terms in sorted(filed.difference(wanted), key=repr):
-        going[_holder(terms)].append(terms)
+def compare(active: Mapping[Terms, bool], wanted: Collection[Terms]) -> GrantsDiff:
+    """`active` says of each grant whether it is the file's."""
+    in_file = {terms for terms, from_file in active.items() if from_file}
+    revoked: dict[Terms, list[Terms]] = defaultdict(list)
+    for terms in sorted(in_file.difference(wanted), key=repr):
+        revoked[_holder(terms)].append(terms)
     changes = []
-    for terms in sorted(set(wanted) - filed, key=repr):
-        if terms in standing:
+    for terms in sorted(set(wanted) - in_file, key=repr):
+        if terms in active:
             changes.append(GrantChange(Outcome.UPDATED, terms, terms))
-        elif replaced := going.get(_holder(terms)):
+        elif replaced := revoked.get(_holder(terms)):
             changes.append(GrantChange(Outcome.RECREATED, replaced.pop(), terms))
         else:
             changes.append(GrantChange(Outcome.CREATED, None, terms))
-    changes += [GrantChange(Outcome.DELETED, terms, None) for rest in going.values() for terms in rest]
-    by_hand = len(standing.keys() - filed - set(wanted))
-    return GrantsDiff(changes, len(filed.intersection(wanted)), by_hand, shrinks=len(wanted) < len(filed) / 2)
+    changes += [GrantChange(Outcome.DELETED, terms, None) for rest in revoked.values() for terms in rest]
+    by_hand = len(active.keys() - in_file - set(wanted))
+    return GrantsDiff(changes, len(in_file.intersection(wanted)), by_hand, shrinks=len(wanted) < len(in_file) / 2)
 
 
 def _holder(terms: Terms) -> Terms:

@@ -33,7 +33,7 @@ def round_length(poll_seconds: float) -> timedelta:
     return timedelta(seconds=poll_seconds * POLLS_PER_TEAM_READ * RUNS_PER_ROUND)
 
 
-def patience(poll_seconds: float) -> timedelta:
+def max_read_gap(poll_seconds: float) -> timedelta:
     """A scope that goes unread for longer has a gap in its history."""
     return 3 * round_length(poll_seconds)
 

@@ -36,7 +36,7 @@ class Endings:
         self._access: dict[tuple[str, str], list[EndedAccess]] = defaultdict(list)
         self._unread = {gap[:2] for gap in team.unread_scopes()} if scopes else set()
         places: dict[tuple[str, str, str, str, str, bool], set[str]] = defaultdict(set)
-        for grant in Grant.objects.standing().filter(scope__in=scopes):
+        for grant in Grant.objects.active().filter(scope__in=scopes):
             holder = grant.project, grant.scope, grant.subject_kind, grant.subject, grant.role, not grant.namespace
             places[holder].update(filter(None, [grant.namespace]))
         for (project, scope, kind, subject, role, _), names in sorted(places.items()):

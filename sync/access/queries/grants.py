@@ -107,9 +107,9 @@ def find_grants(wanted: GrantFilter) -> QuerySet[Grant]:
         case "all":
             return rows.order_by("-granted_at", "-pk")
         case "standing":
-            rows = rows.standing()
+            rows = rows.active()
         case "revoking":
-            rows = rows.exclude(pk__in=Grant.objects.standing())
+            rows = rows.exclude(pk__in=Grant.objects.active())
     rows = rows.unfinished().alias(stands=Q(ended_at=None))
     return rows.order_by("stands", "scope", "subject", "namespace", "pk")
 
@@ -206,4 +206,4 @@ def oldest_pending_revocation() -> datetime | None:
 def refused() -> QuerySet[Grant]:
     """Active grants that a cluster will not take until a person acts."""
     stuck = Delivery.objects.filter(managed=True, leaving_since=None, state__in=NEED_A_PERSON)
-    return Grant.objects.standing().filter(bundle__in=stuck.values("bundle")).order_by("pk")
+    return Grant.objects.active().filter(bundle__in=stuck.values("bundle")).order_by("pk")

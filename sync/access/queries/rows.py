@@ -11,7 +11,7 @@ from sync.access.core.times import Span
 from sync.access.models import Abandonment, Grant
 from sync.access.queries.criteria import AccessQuery, within_limit
 from sync.bundles.core.schedule import DeliveryState
-from sync.bundles.models.bundles import Delivery, Item, Presence
+from sync.bundles.models.bundles import Delivery, InventoryItem, Presence
 from sync.common.core.shapes import Choices, api_name
 from sync.common.core.wording import stamp
 from sync.common.listing import given
@@ -56,7 +56,7 @@ def granted(query: AccessQuery) -> Iterator[Access]:
     named = grants.filter(name__in=seen.values("bundle")) | grants.filter(bundle__in=deliveries.values("bundle"))
     by_name = {grant.name: (grant, _template(grant, query)) for grant in named}
     # A write that was cut short, or never answered, may have reached the cluster.
-    unanswered = Item.objects.filter(delivery=OuterRef("pk"), claimed=True, uid="")
+    unanswered = InventoryItem.objects.filter(delivery=OuterRef("pk"), claimed=True, uid="")
     facts = ("bundle__name", "cluster", "state", "since", "leaving_since", "cluster_uid")
     delays = {}
     for name, cluster, state, since, leaving, uid, maybe in deliveries.values_list(*facts, Exists(unanswered)):

@@ -12,7 +12,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from sync import config
-from sync.access.core.team import TeamKind, patience
+from sync.access.core.team import TeamKind, max_read_gap
 from sync.access.core.times import Span, joined
 from sync.access.models import TeamEntry, TeamGap, TeamRead
 from sync.access.queries.criteria import AccessQuery
@@ -72,7 +72,7 @@ def with_namespaces(roles: Collection[TeamEntry]) -> list[TeamRole]:
 
 def unread_scopes(scope: str = "", project: str = "") -> list[UnknownPeriod]:
     """The scopes whose last read failed, is too old, or has yet to happen."""
-    fresh = timezone.now() - patience(config.current().poll_seconds)
+    fresh = timezone.now() - max_read_gap(config.current().poll_seconds)
     read = TeamRead.objects.filter(fleet=OuterRef("fleet"), scope=OuterRef("name"))
     scopes = Scope.objects.at().filter(
         ~Exists(read.filter(error="", read_at__gte=fresh)), **given(fleet=project, name=scope)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from sync import config
-from sync.bundles.agents.core.sources import check_source
 from sync.bundles.core.addresses import parse_address
 from sync.bundles.core.content import Content
 from sync.bundles.core.documents import File
 from sync.bundles.core.manifests import check_objects, read_manifests
+from sync.bundles.core.sources import check_source
 from sync.common.core.errors import Refused
 
 

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from django.db import transaction
 
 from sync.accounts.models import OperatorAction
-from sync.bundles import revisions
+from sync.bundles import removals, revisions
 from sync.bundles.core.schedule import DeliveryState, Priority
 from sync.bundles.models.bundles import Bundle, Delivery
 from sync.bundles.queries import status
 from sync.bundles.rollout import advance
 from sync.common.core.errors import Refused
-from sync.fleet.core.cluster_names import one_each
 
 
 @transaction.atomic
@@ -59,21 +58,14 @@ def approve(bundle: Bundle, plan: str, actor: str, reason: str = "", *, keep: bo
         raise Refused("The held removals are no longer the ones in that plan. Look at them again.")
     objects = [each.object for each in held.objects]
     OperatorAction.record(actor, "keep objects" if keep else "approve removals", bundle.name, reason, objects=objects)
-    items = status.held_items(bundle)
-    priority = Priority.REVOCATION if bundle.managed_by else Priority.CHANGE
-    Delivery.objects.filter(pk__in=items.values("delivery")).restart(priority)
-    return items.delete()[0] if keep else items.update(approved_by=actor)
+    return removals.approve(status.held_items(bundle), bundle.policy, actor, keep=keep)
 
 
 @transaction.atomic
 def abandon(bundle: Bundle, clusters: Sequence[str], actor: str, reason: str) -> list[str]:
     """Stop waiting for clusters, by full name or ID, to confirm a removal. Return their full names."""
-    if not reason.strip():
-        raise Refused("Abandoning a cluster needs a reason, as what was delivered stays on it.")
     leaving = Delivery.objects.filter(bundle=bundle, leaving_since__isnull=False)
-    names = one_each(
-        clusters, set(leaving.values_list("cluster", flat=True)), f"that {bundle.name} is being removed from"
-    )
+    which, risk = f"that {bundle.name} is being removed from", "what was delivered stays on it"
+    names = sorted(each.cluster for each in removals.abandon(leaving, clusters, reason, which=which, risk=risk))
     OperatorAction.record(actor, "abandon clusters", bundle.name, reason, clusters=names)
-    revisions.abandon(bundle, leaving.filter(cluster__in=names))
     return names

@@ -10,7 +10,7 @@ from sync.accounts.models import OperatorAction
 from sync.bundles import revisions
 from sync.bundles.core.content import Content, Target
 from sync.bundles.models.bundles import Bundle, Draft, seal, unseal
-from sync.bundles.models.delivery import Preview
+from sync.bundles.models.delivery import DryRun
 from sync.bundles.queries import preview, status
 from sync.bundles.targets import Published
 from sync.common.core import selectors
@@ -71,7 +71,9 @@ def apply(
         OperatorAction.record(actor, "apply bundle", name, reason, aimed_at=str(target), objects=len(content.objects))
         bundle, is_new = revisions.store(name, content, target, actor, reason, published=published)
         if before and not is_new and before.target == target and not before.deleting_since:
-            transaction.set_rollback(True)  # a pipeline that applies on every run leaves no trail of nothing
+            transaction.set_rollback(
+                True
+            )  # a pipeline that applies on every run adds no audit entry when nothing changed
     assert bundle.revision is not None
     return Submitted(name, bundle.revision.number, is_new)
 
@@ -105,7 +107,7 @@ def request_dry_run(name: str, content: Content, target: Target, actor: str, onl
     mixed = list(filter(None, chain.from_iterable(zip_longest(*situations))))
     asked = dict(mixed if only else mixed[:DRY_RUN_CLUSTERS])
     skipped = len(mixed) - len(asked)
-    return Preview.objects.create(bundle=name, sealed=seal(content), actor=actor, clusters=asked, skipped=skipped).pk
+    return DryRun.objects.create(bundle=name, sealed=seal(content), actor=actor, clusters=asked, skipped=skipped).pk
 
 
 def save_draft(name: str, content: Content, target: Target, actor: str) -> int:

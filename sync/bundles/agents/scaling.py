@@ -1,10 +1,7 @@
 """Scaling an agent down and up. Its count is stored first, and forgotten only once the cluster has it back."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import timedelta
 
-from django.db import Error as DatabaseError
 from django.db import transaction
 from django.utils import timezone
 
@@ -12,22 +9,21 @@ from sync import config
 from sync.bundles.agents.core import deployments
 from sync.bundles.agents.models import Restart
 from sync.bundles.core.schedule import Priority
-from sync.bundles.delivery.inventory import Interrupted
-from sync.bundles.delivery.job import DeliveryRun
-from sync.bundles.delivery.notes import note
+from sync.bundles.delivery.inventory import Interrupted, note
+from sync.bundles.delivery.run import DeliveryRun
 from sync.bundles.models.bundles import Delivery
 from sync.kube.core.steps import FIELD_MANAGER, Obj, Outcome, Step
 from sync.kube.gateway import Member
 
 
 @transaction.atomic
-def begin(job: DeliveryRun, step: Step) -> Restart:
+def begin(run: DeliveryRun, step: Step) -> Restart:
     assert step.live is not None
-    job.before_writing([])
+    run.before_writing([])
     # From here on, its delivery goes before all changes that have not stopped anything yet.
-    Delivery.objects.filter(pk=job.delivery.pk).update(priority=Priority.REVOCATION_RETRY)
+    Delivery.objects.filter(pk=run.delivery.pk).update(priority=Priority.REVOCATION_RETRY)
     earlier = {"replicas": step.live["spec"]["replicas"], "manager": deployments.replicas_manager(step.live)}
-    return Restart.objects.create(delivery=job.delivery, reason=step.reason, **step.ref._asdict(), **earlier)
+    return Restart.objects.create(delivery=run.delivery, reason=step.reason, **step.ref._asdict(), **earlier)
 
 
 def stop(member: Member, restart: Restart) -> str:
@@ -64,23 +60,8 @@ def start(member: Member, restart: Restart) -> Obj | None:
     return live
 
 
-@contextmanager
-def none_left_stopped(delivery: Delivery, member: Member) -> Iterator[None]:
-    """However a run ends, be it for a lost source or a held removal, the agents that it had stopped start again.
-
-    Only a run that is sure to be followed by another may leave them stopped.
-    """
-    try:
-        yield
-    except (Interrupted, DatabaseError):
-        raise
-    except Exception:
-        _start_all(delivery, member)
-        raise
-    _start_all(delivery, member)
-
-
-def _start_all(delivery: Delivery, member: Member) -> None:
+def start_all(delivery: Delivery, member: Member) -> None:
+    """Start every agent that is still stopped, such as after a run that lost its source or had a removal held."""
     for restart in delivery.restarts.exclude(phase=Restart.Phase.FAILED):
         start(member, restart)
 

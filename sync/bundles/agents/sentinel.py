@@ -1,20 +1,16 @@
 """The object whose absence on a cluster forces a bundle's update."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 
 from sync.bundles.core.addresses import parse_address
-from sync.bundles.core.annotations import strategy_of
 from sync.bundles.core.content import Content
-from sync.bundles.core.planning import EDITED
-from sync.kube.core.steps import Outcome, Ref, Step
+from sync.bundles.core.planning import with_update_options
+from sync.kube.core.steps import Cause, Outcome, Ref, Step
 from sync.kube.gateway import Member
 
 
 def forced(member: Member, content: Content, steps: Sequence[Step], refs: Collection[Ref]) -> list[Step]:
-    """The steps, with those that would leave an object of ours alone made into writes if the sentinel is absent."""
-    if not content.sentinel:
-        return list(steps)
+    """If the sentinel is absent, the objects of ours that are in sync are written too."""
     address = parse_address(content.sentinel)
     namespace = next((ref.namespace for ref in refs if ref._replace(namespace="") == address.ref), content.namespace)
     version, ref = address.within(namespace)
@@ -23,8 +19,8 @@ def forced(member: Member, content: Content, steps: Sequence[Step], refs: Collec
         return list(steps)
     reason = f"the sentinel {ref} is missing"
     return [
-        replace(step, outcome=Outcome.UPDATED, reason=reason, strategy=strategy_of(step.desired), reclaim=True)
-        if step.desired and (step.outcome, step.reason) in ((Outcome.UNCHANGED, ""), (Outcome.UPDATED, EDITED))
+        with_update_options(step.changed_to(Outcome.UPDATED, reason), step.desired)
+        if step.desired and step.cause in (Cause.IN_SYNC, Cause.EDITED)
         else step
         for step in steps
     ]

@@ -6,49 +6,47 @@ import logging
 from django.db import transaction
 
 from sync import config
-from sync.bundles.agents.core import sources
 from sync.bundles.agents.models import Restart, Source
+from sync.bundles.core import sources
 from sync.bundles.core.documents import File
-from sync.bundles.delivery.context import Context, Rendered, Wait
+from sync.bundles.delivery.extension import NotRenderable, Rendered, RenderInput
 from sync.bundles.models.bundles import Delivery
 from sync.common.core.errors import Refused
 from sync.fleet.models.topology import Membership
-from sync.kube.client import KubeError, hub
+from sync.kube.client import METADATA_LIST, KubeError, hub
 from sync.kube.core.steps import Obj
 
 log = logging.getLogger(__name__)
 
-_METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 
-
-def read(context: Context) -> Rendered:
-    content, delivery = context.content, context.delivery
-    # With the placeholders left in, so that clusters with the same trouble are shown as one group.
+def read(given: RenderInput) -> Rendered:
+    content, delivery = given.content, given.delivery
+    # With the placeholders left in, so that clusters with the same problem are shown as one group.
     label = f"Secret {content.source} on the hub"
     try:
         sources.check_source(content.source, content.only, config.current().source_namespaces)
-        _refuse_namesakes(context.membership, content.source)
-        data = _fetch(context, label).get("data") or {}
+        _refuse_shared_secret(given.membership, content.source)
+        data = _fetch(given, label).get("data") or {}
         if sources.KEY not in data:
             raise Refused(f"{label} has no key {sources.KEY}.")
         file = File(label, base64.b64decode(data[sources.KEY] or ""))
         objects = sources.picked(file, content.only, content.namespace)
     except Refused as error:
-        raise Wait(str(error)) from None
+        raise NotRenderable(str(error)) from None
     shrunk = delivery is not None and 2 * len(objects) < delivery.items.filter(claimed=True).count()
     return Rendered(objects, hold="the source has lost more than half of its objects" if shrunk else "")
 
 
-def _refuse_namesakes(membership: Membership, source: str) -> None:
+def _refuse_shared_secret(membership: Membership, source: str) -> None:
     """One cluster must never get the credentials of another."""
-    namesakes = Membership.objects.at().filter(short_name=membership.short_name).exclude(name=membership.name)
-    for other in namesakes.values_list("name", flat=True):
+    same_id = Membership.objects.at().filter(short_name=membership.short_name).exclude(name=membership.name)
+    for other in same_id.values_list("name", flat=True):
         if sources.secret_of(source, other) == sources.secret_of(source, membership.name):
             raise Refused(f"Its Secret could also be that of {other}. Add {{location}} or {{project}} to the name.")
 
 
-def _fetch(context: Context, label: str) -> Obj:
-    namespace, name = sources.secret_of(context.content.source, context.membership.name)
+def _fetch(given: RenderInput, label: str) -> Obj:
+    namespace, name = sources.secret_of(given.content.source, given.membership.name)
     version = ""
     try:
         kube = hub(config.current())
@@ -57,9 +55,9 @@ def _fetch(context: Context, label: str) -> Obj:
     except KubeError as error:
         raise Refused(f"{label} does not exist." if error.not_found else f"{label} cannot be read: {error}") from None
     finally:
-        if context.delivery:
+        if given.delivery:
             seen = {"namespace": namespace, "name": name, "version": version}
-            Source.objects.update_or_create(delivery=context.delivery, defaults=seen)
+            Source.objects.update_or_create(delivery=given.delivery, defaults=seen)
     return secret
 
 
@@ -73,12 +71,11 @@ def watch() -> None:
         if not (rows := list(watched.filter(namespace=namespace).values_list("delivery", "name", "version"))):
             continue
         try:
-            kube = hub(settings)
-            listed = kube.request("GET", kube.path("v1", "Secret", namespace), accept=_METADATA_LIST)["items"]
+            listed = list(hub(settings).iter_objects("v1", "Secret", namespace, {}, METADATA_LIST))
         except KubeError as error:
             log.warning("Cannot list the source Secrets in %s: %s", namespace, error)
             continue
-        versions = {each["metadata"]["name"]: each["metadata"]["resourceVersion"] for each in listed or []}
+        versions = {each["metadata"]["name"]: each["metadata"]["resourceVersion"] for each in listed}
         for delivery, name, version in rows:
             if versions.get(name, "") != version:
                 with transaction.atomic():

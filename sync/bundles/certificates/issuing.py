@@ -12,22 +12,21 @@ from sync.bundles.certificates.core import injection, validity
 from sync.bundles.certificates.models import Authority, Certificate, Placement
 from sync.bundles.core import marks
 from sync.bundles.core.annotations import service_of, wants_ca
-from sync.bundles.delivery.context import Context, Rendered
-from sync.bundles.delivery.inventory import Inventory
-from sync.bundles.delivery.notes import note
+from sync.bundles.delivery.extension import Rendered, RenderInput
+from sync.bundles.delivery.inventory import Inventory, note
 from sync.kube.core.steps import Obj, Outcome, Ref, ref_of
 
 
 @transaction.atomic
-def render(context: Context, rendered: Rendered) -> Rendered:
-    membership, delivery = context.membership, context.delivery
-    authority = rotation.current(membership.name, membership.uid, context.now, delivery)
+def render(given: RenderInput, rendered: Rendered) -> Rendered:
+    membership, delivery = given.membership, given.delivery
+    authority = rotation.current(membership.name, membership.uid, given.now, delivery)
     objects, placements, versions = [], [], {}
-    times = [rotation.next_step_at(authority, context.now)]
+    times = [rotation.next_step_at(authority, given.now)]
     for obj in rendered.objects:
         ref, service, expires_at = ref_of(obj), service_of(obj), authority.expires_at
         if service:
-            pair, is_new = _certificate(context, authority, ref, service)
+            pair, is_new = _certificate(given, authority, ref, service)
             obj = injection.with_certificate(obj, pair.certificate, pair.key, authority.trusted)
             version = hashlib.sha256(pair.certificate.encode()).hexdigest()[:16]
             versions[ref.namespace, ref.name] = "(new)" if is_new and not delivery else version
@@ -49,20 +48,20 @@ def render(context: Context, rendered: Rendered) -> Rendered:
     return replace(rendered, objects=[injection.with_versions(obj, versions) for obj in objects], again_at=min(times))
 
 
-def _certificate(context: Context, authority: Authority, ref: Ref, service: str) -> tuple[validity.Pair, bool]:
+def _certificate(given: RenderInput, authority: Authority, ref: Ref, service: str) -> tuple[validity.Pair, bool]:
     """The Secret's certificate, and whether it was issued just now."""
     identity = {"authority": authority, "namespace": ref.namespace, "name": ref.name, "service": service}
     last = Certificate.objects.filter(**identity).first()
-    fresh = last and context.now < validity.renewal_time(last.expires_at)
-    if last and fresh and (key := rotation.opened(last.sealed_key)):
+    fresh = last and given.now < validity.renewal_time(last.expires_at)
+    if last and fresh and (key := rotation.decrypted_key(last.sealed_key)):
         return validity.Pair(last.certificate, key, last.expires_at), False
     from sync.bundles.certificates.core import pki
 
-    signer = validity.Pair(authority.certificate, rotation.opened(authority.sealed_key), authority.expires_at)
-    pair = pki.issue(signer, service, ref.namespace, context.now)
-    Certificate(pk=last.pk if last else None, **identity, **rotation.stored(pair)).save()
+    signer = validity.Pair(authority.certificate, rotation.decrypted_key(authority.sealed_key), authority.expires_at)
+    pair = pki.issue(signer, service, ref.namespace, given.now)
+    Certificate(pk=last.pk if last else None, **identity, **rotation.key_pair_fields(pair)).save()
     reason = f"{'renewed' if last else 'issued'} for {service}.{ref.namespace}.svc, valid until {pair.expires_at:%F}"
-    note(context.delivery, Outcome.UPDATED if last else Outcome.CREATED, ref._replace(kind="Certificate"), reason)
+    note(given.delivery, Outcome.UPDATED if last else Outcome.CREATED, ref._replace(kind="Certificate"), reason)
     return pair, True
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from django.db import models
 from django.db.models import Exists, F, OuterRef
 
-from sync.bundles.models.bundles import Delivery, Item, RefFields
+from sync.bundles.models.bundles import Delivery, InventoryItem, RefFields
 from sync.kube.core.steps import Ref
 
 
@@ -77,7 +77,7 @@ class Placements(models.QuerySet["Placement"]):
     def present(self) -> "Placements":
         """Those whose object is on its cluster, or may be."""
         same = {name: OuterRef(name) for name in ("delivery", *Ref._fields)}
-        return self.filter(Exists(Item.objects.filter(**same, claimed=True)))
+        return self.filter(Exists(InventoryItem.objects.filter(**same, claimed=True)))
 
     def behind(self) -> "Placements":
         return self.present().exclude(applied_stage=F("authority__stage"))

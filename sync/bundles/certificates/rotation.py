@@ -13,8 +13,8 @@ from sync import config, encryption
 from sync.bundles.certificates.core import validity
 from sync.bundles.certificates.core.injection import WORKLOADS
 from sync.bundles.certificates.models import Authority
-from sync.bundles.delivery.notes import note
-from sync.bundles.models.bundles import Delivery, Item
+from sync.bundles.delivery.inventory import note
+from sync.bundles.models.bundles import Delivery, InventoryItem
 from sync.common.core.errors import FleetuiError
 from sync.kube.core.steps import Outcome, Ref
 
@@ -25,11 +25,11 @@ def current(cluster: str, uid: str, now: datetime, delivery: Delivery | None) ->
     """The cluster's authority, locked, and taken as far as it may go by now."""
     authority = Authority.objects.select_for_update().filter(cluster=cluster).first()
     if authority is None:
-        fields = {"cluster_uid": uid, "since": now, **stored(_new_authority(now))}
+        fields = {"cluster_uid": uid, "since": now, **key_pair_fields(_new_authority(now))}
         authority, _ = Authority.objects.get_or_create(cluster=cluster, defaults=fields)
         note(delivery, Outcome.CREATED, _ref(cluster), f"the cluster's own CA, valid until {authority.expires_at:%F}")
         return authority
-    if authority.expires_at <= now or not opened(authority.sealed_key):
+    if authority.expires_at <= now or not decrypted_key(authority.sealed_key):
         start(authority, now, "the CA has expired, or its key was encrypted with another secret key", delivery)
         _advance(authority, now, delivery)
     elif authority.phase != _Phase.STEADY:
@@ -48,7 +48,7 @@ def current(cluster: str, uid: str, now: datetime, delivery: Delivery | None) ->
 
 def start(authority: Authority, now: datetime, why: str, running: Delivery | None = None) -> None:
     pair = _new_authority(now)
-    authority.other_certificate, authority.other_sealed_key, authority.other_expires_at = stored(pair).values()
+    authority.other_certificate, authority.other_sealed_key, authority.other_expires_at = key_pair_fields(pair).values()
     reason = f"rotation 1 of 3: a new CA is trusted beside the old one, as {why}"
     _enter(authority, _Phase.TRUSTING, now, reason, running)
 
@@ -63,9 +63,9 @@ def settle(authority: Authority, now: datetime) -> None:
         authority.save(update_fields=["settled_at"])
 
 
-def unready_servers() -> QuerySet[Item]:
+def unready_servers() -> QuerySet[InventoryItem]:
     """Workloads beside a certificate whose old pods may still serve the one before."""
-    return Item.objects.filter(kind__in=WORKLOADS, delivery__placements__service__gt="").exclude(unready="")
+    return InventoryItem.objects.filter(kind__in=WORKLOADS, delivery__placements__service__gt="").exclude(unready="")
 
 
 def next_step_at(authority: Authority, now: datetime) -> datetime:
@@ -74,12 +74,12 @@ def next_step_at(authority: Authority, now: datetime) -> datetime:
     return (authority.settled_at or now) + timedelta(seconds=config.current().ca_overlap_seconds)
 
 
-def stored(pair: validity.Pair) -> dict[str, Any]:
+def key_pair_fields(pair: validity.Pair) -> dict[str, Any]:
     sealed = encryption.encrypt(pair.key.encode())
     return {"certificate": pair.certificate, "sealed_key": sealed, "expires_at": pair.expires_at}
 
 
-def opened(sealed_key: str) -> str:
+def decrypted_key(sealed_key: str) -> str:
     """Empty if the secret key has changed since. The bundle was then submitted anew, so the old key is lost."""
     try:
         return encryption.decrypt(sealed_key).decode()

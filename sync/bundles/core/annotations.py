@@ -48,6 +48,10 @@ def caches_of(obj: Obj) -> list[Address]:
     return list(dict.fromkeys(parse_address(entry).within(ref_of(obj).namespace) for entry in entries))
 
 
+def why_reset(deployment: Obj) -> str:
+    return f"it is a cache of Deployment {deployment['metadata']['name']}, and is reset while that is stopped"
+
+
 def client_configs(obj: Obj) -> list[Obj]:
     """Where a webhook configuration or a CRD says how its webhooks are called. Empty if any of them does not."""
     match obj:

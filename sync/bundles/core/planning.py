@@ -1,4 +1,4 @@
-"""What a bundle asks of the planner: whose an object is, how it differs, and which operation brings it in step."""
+"""What a bundle asks of the planner: whose an object is, how it differs, and which operation brings it in sync."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -7,14 +7,25 @@ from typing import NamedTuple
 from sync.bundles.core import marks
 from sync.bundles.core.annotations import STRATEGY, annotations_of, strategy_of
 from sync.kube.core import kinds, managers
-from sync.kube.core.steps import Failure, Obj, Outcome, Ref, Step, Strategy, plan_removal, plan_write, ref_of
+from sync.kube.core.steps import (
+    Cause,
+    Method,
+    Obj,
+    OnConflict,
+    Outcome,
+    Ref,
+    Step,
+    Strategy,
+    plan_removal,
+    plan_write,
+    ref_of,
+)
 
-# Only a server dry run can tell whether such an edit touched anything of ours.
 EDITED = "it was edited on the cluster"
 
 
-class Known(NamedTuple):
-    """An object of ours, as it was when last found in step."""
+class LastSynced(NamedTuple):
+    """An object of ours, as it was when last found in sync."""
 
     uid: str = ""
     fingerprint: str = ""
@@ -24,46 +35,59 @@ class Known(NamedTuple):
 @dataclass(frozen=True)
 class Planner:
     owner: marks.Owner
-    known: Mapping[Ref, Known] = field(default_factory=dict)
+    known: Mapping[Ref, LastSynced] = field(default_factory=dict)
     # Objects on this cluster that other bundles hold, and those bundles' names.
     claims: Mapping[Ref, str] = field(default_factory=dict)
     adopt: bool = False
     force: bool = False
-    # fleetui drew the names at random, so whatever bears one is ours, even with its labels changed.
-    by_name: bool = False
+    # See DeliveryPolicy.
+    owns_by_name: bool = False
 
     def write(self, desired: Obj, live: Obj | None) -> Step:
-        ref, strategy = ref_of(desired), strategy_of(desired)
+        ref = ref_of(desired)
         if live is None:
-            if _expires(desired) and self.known.get(ref, Known()).hash == marks.mark(desired, marks.HASH):
+            if _expires(desired) and self.known.get(ref, LastSynced()).hash == marks.mark(desired, marks.HASH):
                 return Step(Outcome.UNCHANGED, ref, "it has run, and was cleaned up", desired)
-            step = plan_write(self._ceded(desired, None), None, objection=self.objection, difference=self._difference)
-            gone = self.known.get(ref, Known()).uid
+            step = plan_write(
+                self._without_controller_fields(desired, None),
+                None,
+                objection=self.objection,
+                difference=self._difference,
+            )
+            gone = self.known.get(ref, LastSynced()).uid
             return replace(step, reason="it was missing from the cluster") if gone else step
-        if exception := self._exception(desired, live):
-            return exception
+        if left_alone := self._left_alone(desired, live):
+            return left_alone
         if marks.mark(live, marks.HASH) == marks.mark(desired, marks.HASH) and marks.mark(live, marks.REVISION):
             desired = marks.with_metadata(desired, "annotations", {marks.REVISION: marks.mark(live, marks.REVISION)})
-        desired = self._ceded(desired, live)
+        desired = self._without_controller_fields(desired, live)
         if self.adopt and ref not in self.claims and self.objection(live):
-            step = Step(Outcome.UPDATED, ref, "it is adopted", desired, live, force=True, adopt=True)
+            step = Step(
+                Outcome.UPDATED, ref, "it is adopted", desired, live, method=Method.ADOPT, on_conflict=OnConflict.FORCE
+            )
         else:
-            step = plan_write(desired, live, objection=self.objection, difference=self._difference, force=self.force)
+            on_conflict = OnConflict.FORCE if self.force else OnConflict.FAIL
+            step = plan_write(
+                desired, live, objection=self.objection, difference=self._difference, on_conflict=on_conflict
+            )
+            if step.outcome is Outcome.UPDATED and not self._our_change(desired, live):
+                step = replace(step, cause=Cause.EDITED)
         if step.outcome is not Outcome.UPDATED:
             return step
         changed = marks.mark(live, marks.HASH) != marks.mark(desired, marks.HASH)
         if reason := recreation(desired, live, changed=changed):
-            return replace(step, outcome=Outcome.RECREATED, reason=reason)
+            return step.changed_to(Outcome.RECREATED, reason)
         # Kubernetes counts what a replace wrote as another manager's, which an apply would leave behind.
-        was_replaced = annotations_of(live).get(STRATEGY) == Strategy.REPLACE
-        return replace(step, strategy=strategy, reclaim=True, adopt=step.adopt or was_replaced)
+        if annotations_of(live).get(STRATEGY) == Strategy.REPLACE:
+            step = replace(step, method=Method.ADOPT)
+        return with_update_options(step, desired)
 
     def removal(self, ref: Ref, live: Obj | None, reason: str) -> Step:
         step = plan_removal(ref, live, reason, objection=self.objection)
         return _terminating(step) if live and step.outcome is Outcome.DELETED and _is_terminating(live) else step
 
     def objection(self, live: Obj) -> str:
-        if self.by_name:
+        if self.owns_by_name:
             return ""
         ref, installation = ref_of(live), marks.mark(live, marks.INSTALLATION)
         if installation == self.owner.installation:
@@ -72,10 +96,10 @@ class Planner:
         if installation:
             return "another fleetui installation made it"
         # Taking our labels off an object does not make it someone else's.
-        ours = self.known.get(ref, Known()).uid == live["metadata"]["uid"]
+        ours = self.known.get(ref, LastSynced()).uid == live["metadata"]["uid"]
         return "" if ours else "it exists, and fleetui did not make it"
 
-    def _exception(self, desired: Obj, live: Obj) -> Step | None:
+    def _left_alone(self, desired: Obj, live: Obj) -> Step | None:
         """The step for a live object that is not to be written, whether or not it differs."""
         ref, objection = ref_of(desired), self.objection(live)
         unchanged = Step(Outcome.UNCHANGED, ref, "", desired, live)
@@ -92,13 +116,21 @@ class Planner:
         return None
 
     def _difference(self, desired: Obj, live: Obj) -> str:
+        if reason := self._our_change(desired, live):
+            return reason
+        return (
+            "" if self.known.get(ref_of(desired), LastSynced()).fingerprint == self.owner.fingerprint(live) else EDITED
+        )
+
+    def _our_change(self, desired: Obj, live: Obj) -> str:
+        """How the object differs because of what was submitted, and not because of an edit on the cluster."""
         if marks.mark(live, marks.HASH) != marks.mark(desired, marks.HASH):
             return "its content changed"
         if (previous := marks.mark(live, marks.BUNDLE)) and previous != self.owner.bundle:
             return f"it is taken over from bundle {previous}"
-        return "" if self.known.get(ref_of(desired), Known()).fingerprint == self.owner.fingerprint(live) else EDITED
+        return ""
 
-    def _ceded(self, desired: Obj, live: Obj | None) -> Obj:
+    def _without_controller_fields(self, desired: Obj, live: Obj | None) -> Obj:
         """Without the fields that are a controller's to set."""
         if desired["kind"] == "ClusterRole" and desired.get("aggregationRule"):
             return {key: value for key, value in desired.items() if key != "rules"}
@@ -108,6 +140,15 @@ class Planner:
                 spec["replicas"] = live["spec"]["replicas"]
             return desired | {"spec": spec}
         return desired
+
+
+def with_update_options(step: Step, desired: Obj) -> Step:
+    """A bundle updates an object by its strategy, and always takes back at least what a person edited."""
+    return replace(
+        step,
+        method=Method.REPLACE if strategy_of(desired) is Strategy.REPLACE else step.method,
+        on_conflict=OnConflict.FORCE if step.on_conflict is OnConflict.FORCE else OnConflict.RECLAIM,
+    )
 
 
 def recreation(desired: Obj, live: Obj, *, changed: bool) -> str:
@@ -132,4 +173,4 @@ def _is_terminating(live: Obj) -> bool:
 
 
 def _terminating(step: Step) -> Step:
-    return replace(step, outcome=Outcome.HELD, reason="the cluster is still deleting it", trouble=Failure.WAITING)
+    return step.waiting("the cluster is still deleting it")

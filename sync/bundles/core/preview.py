@@ -1,17 +1,26 @@
 """What a change would do to each cluster, safe to store and show."""
 
+import base64
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from copy import deepcopy
 from dataclasses import asdict, dataclass, replace
 from typing import Annotated
 
-from sync.bundles.agents.core import deployments
-from sync.bundles.certificates.core import injection
 from sync.bundles.core import marks
-from sync.bundles.core.annotations import caches_of, service_of, stops_first, strategy_of, wants_ca
+from sync.bundles.core.annotations import (
+    caches_of,
+    client_configs,
+    service_of,
+    stops_first,
+    strategy_of,
+    wants_ca,
+    why_reset,
+)
 from sync.bundles.core.content import Content
 from sync.bundles.core.planning import recreation
 from sync.common.core.shapes import Choices, api_name
+from sync.common.core.wording import counted
 from sync.kube.core import kinds
 from sync.kube.core.diff import masked_diff
 from sync.kube.core.steps import WRITES, Obj, Outcome, Ref, Strategy, ref_of
@@ -21,7 +30,7 @@ _MAX_DIFF = 20_000
 
 @api_name("BundleEntry")
 @dataclass(frozen=True)
-class Entry:
+class ObjectPreview:
     object: str
     outcome: Annotated[str, Choices(Outcome)]
     reason: str = ""
@@ -32,12 +41,12 @@ class Entry:
 
 @api_name("BundleGroup")
 @dataclass(frozen=True)
-class Group:
+class PreviewGroup:
     """Clusters on which exactly the same would happen."""
 
     clusters: list[str]
     # Without the objects of which there is nothing to say.
-    entries: list[Entry]
+    entries: list[ObjectPreview]
     counts: dict[str, int]
 
 
@@ -47,10 +56,22 @@ def object_diff(before: Obj | None, after: Obj | None) -> str:
 
 
 def _shown(obj: Obj) -> Obj:
-    return marks.unmarked(injection.abridged(obj) if wants_ca(obj) else obj)
+    return marks.unmarked(_with_ca_counts(obj) if wants_ca(obj) else obj)
 
 
-def compare(before: Content | None, after: Content | None) -> tuple[Entry, ...]:
+def _with_ca_counts(obj: Obj) -> Obj:
+    """For a diff: each caBundle as a count, which is readable, and alike on all clusters."""
+    obj = deepcopy(obj)
+    for config in client_configs(obj):
+        try:
+            count = base64.b64decode(config["caBundle"]).count(b"BEGIN CERTIFICATE")
+        except (KeyError, TypeError, ValueError):
+            continue
+        config["caBundle"] = f"({counted(count, 'CA certificate')})"
+    return obj
+
+
+def compare(before: Content | None, after: Content | None) -> tuple[ObjectPreview, ...]:
     """The client-side preview: one revision against another, without asking a cluster."""
     if after and after.source:
         return (_sourced(before, after),)
@@ -64,14 +85,14 @@ def compare(before: Content | None, after: Content | None) -> tuple[Entry, ...]:
             entry = replace(entry, outcome=Outcome.UPDATED, reason="other objects of the bundle change")
         entries.append(explained(entry, obj, restarted=restarted))
         if restarted:
-            entries += [Entry(str(cache.ref), Outcome.DELETED, deployments.why_reset(obj)) for cache in caches_of(obj)]
+            entries += [ObjectPreview(str(cache.ref), Outcome.DELETED, why_reset(obj)) for cache in caches_of(obj)]
     if before and before.source:
         reason = "those that the bundle no longer holds are removed"
-        entries.append(Entry(_source_name(before), Outcome.DELETED, reason, unvalidated=True))
+        entries.append(ObjectPreview(_source_name(before), Outcome.DELETED, reason, unvalidated=True))
     return (*entries, *(removed(ref, old[ref]) for ref in sorted(old, key=kinds.order, reverse=True)))
 
 
-def explained(entry: Entry, obj: Obj, *, restarted: bool) -> Entry:
+def explained(entry: ObjectPreview, obj: Obj, *, restarted: bool) -> ObjectPreview:
     """With what the object's annotations add to a write."""
     if entry.outcome not in WRITES:
         return entry
@@ -84,10 +105,10 @@ def explained(entry: Entry, obj: Obj, *, restarted: bool) -> Entry:
     return replace(entry, reason="; ".join(remark for remark in remarks if remark))
 
 
-def _sourced(before: Content | None, after: Content) -> Entry:
+def _sourced(before: Content | None, after: Content) -> ObjectPreview:
     outcome = Outcome.CREATED if before is None else Outcome.UNCHANGED if before == after else Outcome.UPDATED
     diff = masked_diff(_options(before), _options(after)) if before else ""
-    return Entry(
+    return ObjectPreview(
         _source_name(after), outcome, "they differ by cluster, and only a server dry run reads them", diff, True
     )
 
@@ -100,34 +121,34 @@ def _source_name(content: Content) -> str:
     return f"{', '.join(content.only) or 'All objects'} from Secret {content.source}"
 
 
-def _written(old: Obj | None, new: Obj) -> Entry:
+def _written(old: Obj | None, new: Obj) -> ObjectPreview:
     name = str(ref_of(new))
     if old == new:
-        return Entry(name, Outcome.UNCHANGED)
+        return ObjectPreview(name, Outcome.UNCHANGED)
     if old is None:
-        return Entry(name, Outcome.CREATED, "", object_diff(None, new))
+        return ObjectPreview(name, Outcome.CREATED, "", object_diff(None, new))
     if strategy_of(new) is Strategy.CREATE:
-        return Entry(name, Outcome.UNCHANGED, "it exists, and is only created if absent")
+        return ObjectPreview(name, Outcome.UNCHANGED, "it exists, and is only created if absent")
     reason = recreation(new, old, changed=True)
-    return Entry(name, Outcome.RECREATED if reason else Outcome.UPDATED, reason, object_diff(old, new))
+    return ObjectPreview(name, Outcome.RECREATED if reason else Outcome.UPDATED, reason, object_diff(old, new))
 
 
-def removed(ref: Ref, obj: Obj | None) -> Entry:
+def removed(ref: Ref, obj: Obj | None) -> ObjectPreview:
     if kinds.kind_of(ref) in kinds.PRECIOUS:
-        return Entry(str(ref), Outcome.HELD, kinds.needs_approval(ref))
-    return Entry(str(ref), Outcome.DELETED, "", object_diff(obj, None))
+        return ObjectPreview(str(ref), Outcome.HELD, kinds.needs_approval(ref))
+    return ObjectPreview(str(ref), Outcome.DELETED, "", object_diff(obj, None))
 
 
-def grouped(results: Mapping[str, Iterable[Entry]]) -> list[Group]:
+def grouped(results: Mapping[str, Iterable[ObjectPreview]]) -> list[PreviewGroup]:
     clusters = defaultdict(list)
     for cluster, entries in results.items():
         clusters[tuple(entries)].append(cluster)
     return groups_of(clusters)
 
 
-def groups_of(clusters: Mapping[tuple[Entry, ...], list[str]]) -> list[Group]:
+def groups_of(clusters: Mapping[tuple[ObjectPreview, ...], list[str]]) -> list[PreviewGroup]:
     groups = [
-        Group(
+        PreviewGroup(
             sorted(names),
             [entry for entry in entries if entry.outcome != Outcome.UNCHANGED or entry.reason],
             dict(Counter(str(entry.outcome) for entry in entries)),

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from enum import IntEnum, StrEnum
 
-from sync.kube.core.steps import Failure, Outcome, Step
+from sync.kube.core.steps import Failure, Outcome, StepResult
 
 
 class DeliveryState(StrEnum):
@@ -37,11 +37,11 @@ class Priority(IntEnum):
         return 1 if self <= Priority.REVOCATION_RETRY else 0.5 if self is Priority.CHECK else 0.8
 
 
-def verdict(steps: Iterable[Step]) -> tuple[DeliveryState, str]:
-    """A delivery's state and its reason, from the gravest thing that happened to any object."""
-    alike: dict[object, list[Step]] = defaultdict(list)
-    for step in steps:
-        alike[step.trouble or step.outcome].append(step)
+def state_after(results: Iterable[StepResult]) -> tuple[DeliveryState, str]:
+    """A delivery's state and its reason, from the worst thing that happened to any object."""
+    alike: dict[object, list[StepResult]] = defaultdict(list)
+    for result in results:
+        alike[result.failure or result.outcome].append(result)
     for key, state in (
         (Failure.REJECTED, DeliveryState.REJECTED),
         (Failure.UNREACHABLE, DeliveryState.UNREACHABLE),
@@ -68,6 +68,6 @@ def next_check(cluster: str, now: datetime, interval: float) -> datetime:
     return now + timedelta(seconds=wait if wait > interval / 4 else wait + interval)
 
 
-def batch_size(proven: int) -> int:
+def batch_size(accepted: int) -> int:
     """How many clusters may take a revision next, once so many have accepted it: 1, 4, 20, 100, 500."""
-    return max(1, proven * 4)
+    return max(1, accepted * 4)

@@ -8,19 +8,17 @@ from django.db import transaction
 from django.utils import timezone
 
 from sync.bundles.core import marks
-from sync.bundles.core.planning import Known, Planner
+from sync.bundles.core.planning import LastSynced, Planner
 from sync.bundles.core.preview import object_diff
 from sync.bundles.core.readiness import why_unready
-from sync.bundles.delivery.notes import change
-from sync.bundles.models.bundles import Delivery, Item, Presence
+from sync.bundles.models.bundles import Delivery, InventoryItem, Presence
 from sync.fleet.models.history import Change
 from sync.kube.core import managers
-from sync.kube.core.steps import WRITES, Obj, Outcome, Ref, Step
+from sync.kube.core.steps import WRITES, Obj, Outcome, Ref, Step, StepResult
 
 _KEY = ["delivery", "group", "kind", "namespace", "name"]
-_STATE = [field.name for field in Item._meta.concrete_fields if field.name not in ("id", "approved_by", *_KEY)]
-_LEFTOVERS = "it also has fields set by"
-_IN_STEP = WRITES | {Outcome.UNCHANGED}
+_STATE = [field.name for field in InventoryItem._meta.concrete_fields if field.name not in ("id", "approved_by", *_KEY)]
+_SUCCEEDED = WRITES | {Outcome.UNCHANGED}
 
 
 class Interrupted(Exception):
@@ -29,12 +27,14 @@ class Interrupted(Exception):
 
 def claims_on(cluster: str, other_than: str) -> dict[Ref, str]:
     """The objects that other bundles hold on a cluster."""
-    rows = Item.objects.filter(delivery__cluster=cluster, claimed=True).exclude(delivery__bundle__name=other_than)
+    rows = InventoryItem.objects.filter(delivery__cluster=cluster, claimed=True).exclude(
+        delivery__bundle__name=other_than
+    )
     return {Ref(*row[1:]): row[0] for row in rows.values_list("delivery__bundle__name", *Ref._fields)}
 
 
-def known_of(items: dict[Ref, Item]) -> dict[Ref, Known]:
-    return {ref: Known(item.uid, item.fingerprint, item.hash) for ref, item in items.items() if item.claimed}
+def known_of(items: dict[Ref, InventoryItem]) -> dict[Ref, LastSynced]:
+    return {ref: LastSynced(item.uid, item.fingerprint, item.hash) for ref, item in items.items() if item.claimed}
 
 
 class Inventory:
@@ -42,20 +42,19 @@ class Inventory:
         self.delivery = delivery
         self.items = {item.ref: item for item in delivery.items.all()}
 
-    def in_step(self, ref: Ref, desired: Obj) -> bool:
-        """Whether nothing but drift could call for another look at it."""
+    def in_sync(self, ref: Ref, desired: Obj) -> bool:
+        """Whether it was last applied with this content, and was ready. Only a drift check then reads it again."""
         item = self.items.get(ref)
         return bool(item and item.hash == marks.mark(desired, marks.HASH) and not item.unready)
 
-    def remarks(self) -> dict[str, str]:
-        """What is to be said of objects that are applied, as a delivery's fields."""
-        items = sorted(self.items.items())
-        unready = (f"{ref}: {item.unready}" for ref, item in items if item.unready)
-        leftovers = (f"{ref}: {item.reason}" for ref, item in items if item.reason.startswith(_LEFTOVERS))
-        return {"unready": next(unready, ""), "leftovers": next(leftovers, "")}
+    def first_unready(self) -> str:
+        return next((f"{ref}: {item.unready}" for ref, item in sorted(self.items.items()) if item.unready), "")
+
+    def first_with_leftovers(self) -> str:
+        return next((f"{ref}: {item.reason}" for ref, item in sorted(self.items.items()) if item.has_leftovers), "")
 
     def intend(self, steps: Sequence[Step]) -> None:
-        """Call it before the steps are written. It refuses if something else is wanted by now."""
+        """Record the objects before they are written. Raises Interrupted if the delivery has changed meanwhile."""
         delivery = self.delivery
         with transaction.atomic():
             current = Delivery.objects.filter(pk=delivery.pk, generation=delivery.generation)
@@ -66,17 +65,17 @@ class Inventory:
                 item.claimed, item.hash = True, ""
             self._save(items)
 
-    def record(self, steps: Sequence[Step], planner: Planner) -> None:
+    def record(self, results: Sequence[StepResult], planner: Planner) -> None:
         """What came of objects that the cluster should hold."""
         changed = []
         # Diffs take time, and on SQLite the transaction keeps every other writer waiting.
-        news = [change for step in steps for change in self._news(self._item(step), step)]
+        rows = [row for result in results for row in self._history_rows(self._item(result.step), result)]
         with self._recording() as history:
-            history.extend(news)
-            for step in steps:
-                item = self._item(step)
+            history.extend(rows)
+            for result in results:
+                item = self._item(result.step)
                 before = [getattr(item, name) for name in _STATE]
-                self._update(item, step, planner)
+                self._update(item, result, planner)
                 if before != [getattr(item, name) for name in _STATE]:
                     changed.append(item)
             self._save(changed)
@@ -84,69 +83,70 @@ class Inventory:
                 names = [item.name for item in changed]
                 self.delivery.items.filter(name__in=names, needs_approval=False).update(approved_by="")
 
-    def record_removals(self, steps: Sequence[Step], *, approvable: bool = False) -> None:
+    def record_removals(self, results: Sequence[StepResult], *, approvable: bool = False) -> None:
         """What came of objects that should go. One that is gone, or is not ours to delete, leaves the inventory."""
-        if not steps:
+        if not results:
             return
         staying, gone = [], []
         with self._recording() as history:
-            for step in steps:
-                item = self.items[step.ref]
+            for result in results:
+                item = self.items[result.ref]
                 if item.claimed:
-                    history.extend(self._news(item, step))
-                if step.live and step.outcome is not Outcome.UNCHANGED:
-                    self._see(item, step.live)
-                if step.outcome in _IN_STEP:
-                    self._see(item, None)
-                    gone.append(self.items.pop(step.ref).pk)
+                    history.extend(self._history_rows(item, result))
+                if result.step.live and result.outcome is not Outcome.UNCHANGED:
+                    self._track_uid(item, result.step.live)
+                if result.outcome in _SUCCEEDED:
+                    self._track_uid(item, None)
+                    gone.append(self.items.pop(result.ref).pk)
                 else:
-                    item.outcome, item.reason, item.hash, item.unready = step.outcome, step.reason, "", ""
-                    item.needs_approval = approvable
+                    item.outcome, item.reason, item.hash, item.unready = result.outcome, result.reason, "", ""
+                    item.needs_approval, item.has_leftovers = approvable, False
                     staying.append(item)
             self._save(staying)
-            Item.objects.filter(pk__in=gone).delete()
+            InventoryItem.objects.filter(pk__in=gone).delete()
 
-    def _update(self, item: Item, step: Step, planner: Planner) -> None:
-        item.outcome, item.reason, item.needs_approval, item.hash = step.outcome, step.reason, False, ""
-        if step.desired is None:
+    def _update(self, item: InventoryItem, result: StepResult, planner: Planner) -> None:
+        item.outcome, item.reason, item.needs_approval, item.hash = result.outcome, result.reason, False, ""
+        item.has_leftovers = False
+        if result.step.desired is None:
             return  # it could not be read
-        live = step.written or step.live
-        ours = live if live and (step.written or not planner.objection(live)) else None
+        live = result.written or result.step.live
+        ours = live if live and (result.written or not planner.objection(live)) else None
         if live:
             item.claimed = ours is not None
-        self._see(item, ours, just_made=step.outcome in (Outcome.CREATED, Outcome.RECREATED))
-        item.api_version = step.desired["apiVersion"]
+        self._track_uid(item, ours, just_made=result.outcome in (Outcome.CREATED, Outcome.RECREATED))
+        item.api_version = result.step.desired["apiVersion"]
         item.unready = ""
-        if step.outcome not in _IN_STEP:
+        if result.outcome not in _SUCCEEDED:
             return
-        item.hash = marks.mark(step.desired, marks.HASH)
+        item.hash = marks.mark(result.step.desired, marks.HASH)
         if live:
             item.fingerprint, item.unready = planner.owner.fingerprint(live), why_unready(live)
             if ours and (others := managers.other_managers(live)):
-                item.reason = f"{_LEFTOVERS} {', '.join(others)}"
+                item.has_leftovers, item.reason = True, f"it also has fields set by {', '.join(others)}"
 
-    def _see(self, item: Item, live: Obj | None, *, just_made: bool = False) -> None:
+    def _track_uid(self, item: InventoryItem, live: Obj | None, *, just_made: bool = False) -> None:
         """Note which object of ours, if any, now has the item's name."""
         uid = live["metadata"]["uid"] if live else ""
         if uid == item.uid:
             return
         delivery, now = self.delivery, timezone.now()
-        if delivery.managed:
+        if delivery.policy.records_presence:
             key = {"bundle": delivery.bundle.name, "cluster": delivery.cluster, **item.ref._asdict()}
             Presence.objects.filter(**key, until=None).update(until=now)
             if live:
-                # One that is found, and was not seen being made, dates from a write that a crash cut short.
+                # If we did not see it being made, a crash cut its write short, and the cluster knows the time.
                 since = now if just_made else min(now, datetime.fromisoformat(live["metadata"]["creationTimestamp"]))
                 Presence.objects.create(**key, cluster_uid=delivery.cluster_uid, since=since)
         item.uid = uid
 
-    def _news(self, item: Item, step: Step) -> list[Change]:
-        """A history row, unless nothing happened or the same trouble goes on."""
-        repeated = step.outcome not in WRITES and (item.outcome, item.reason) == (step.outcome, step.reason)
-        if repeated or (step.outcome is Outcome.UNCHANGED and (step.desired or not step.reason)):
+    def _history_rows(self, item: InventoryItem, result: StepResult) -> list[Change]:
+        """A history row, unless nothing happened or the same failure goes on."""
+        repeated = result.outcome not in WRITES and (item.outcome, item.reason) == (result.outcome, result.reason)
+        if repeated or (result.outcome is Outcome.UNCHANGED and (result.step.desired or not result.reason)):
             return []
-        diff = object_diff(step.live, step.written) if step.live and step.written else ""
-        return [change(self.delivery, step.outcome, step.ref, step.reason, diff)]
+        diff = object_diff(result.step.live, result.written) if result.step.live and result.written else ""
+        return [_history_row(self.delivery, result.outcome, result.ref, result.reason, diff)]
 
     @contextmanager
     def _recording(self) -> Iterator[list[Change]]:
@@ -157,14 +157,34 @@ class Inventory:
             yield history
             Change.objects.bulk_create(history)
 
-    def _item(self, step: Step) -> Item:
+    def _item(self, step: Step) -> InventoryItem:
         if step.ref not in self.items:
             version = step.desired["apiVersion"] if step.desired else ""
-            self.items[step.ref] = Item(delivery=self.delivery, api_version=version, **step.ref._asdict())
+            self.items[step.ref] = InventoryItem(delivery=self.delivery, api_version=version, **step.ref._asdict())
         return self.items[step.ref]
 
-    def _save(self, items: list[Item]) -> None:
+    def _save(self, items: list[InventoryItem]) -> None:
         # Without their IDs, so that new and known rows go in one statement; that brings the IDs back.
         for item in items:
             item.pk = None
-        Item.objects.bulk_create(items, update_conflicts=True, unique_fields=_KEY, update_fields=_STATE)
+        InventoryItem.objects.bulk_create(items, update_conflicts=True, unique_fields=_KEY, update_fields=_STATE)
+
+
+def note(delivery: Delivery | None, outcome: Outcome, ref: Ref, reason: str) -> None:
+    """Add a history row, such as for a certificate or a restart. A preview has no delivery, and leaves none."""
+    if delivery:
+        _history_row(delivery, outcome, ref, reason).save()
+
+
+def _history_row(delivery: Delivery, outcome: Outcome, ref: Ref, reason: str, diff: str = "") -> Change:
+    return Change(
+        at=timezone.now(),
+        fleet_id=delivery.project,
+        kind=ref.kind,
+        name="/".join(filter(None, (ref.namespace, ref.name))),
+        cluster=delivery.cluster,
+        bundle=delivery.bundle.name,
+        outcome=outcome,
+        reason=reason,
+        diff=diff,
+    )

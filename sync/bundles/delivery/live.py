@@ -16,8 +16,8 @@ from sync.kube.gateway import Member, Pacer
 
 # The object; None if the cluster says that it is absent; or the cluster's refusal to say.
 Found = Obj | KubeError | None
-_Shelf = tuple[str, str, str]  # API version, kind, namespace
-# So many unwanted objects may be downloaded to save one request.
+_ListKey = tuple[str, str, str]  # API version, kind, namespace
+# Downloading this many unwanted objects costs about as much as one more request.
 _WORTH_A_REQUEST = 20
 
 
@@ -37,9 +37,10 @@ class Reader:
 
     def __init__(self, member: Member, installation: str) -> None:
         self.member = member
-        self.doubted = False
+        # The cluster was unreachable last time, so the next read starts with a single request.
+        self.probe_first = False
         self._selector = f"{marks.INSTALLATION}={installation}"
-        self._lists: dict[_Shelf, dict[str, Obj]] = {}
+        self._lists: dict[_ListKey, dict[str, Obj]] = {}
 
     def forget(self) -> None:
         self._lists.clear()
@@ -49,21 +50,21 @@ class Reader:
 
         Raises KubeError when the cluster cannot be reached.
         """
-        shelves: dict[_Shelf, list[Ref]] = defaultdict(list)
+        by_list: dict[_ListKey, list[Ref]] = defaultdict(list)
         for ref, version in versions.items():
-            shelves[version, ref.kind, ref.namespace].append(ref)
+            by_list[version, ref.kind, ref.namespace].append(ref)
 
-        def survey(shelf: _Shelf) -> dict[Ref, Found]:
-            refs, found = shelves[shelf], dict[Ref, Found]()
+        def read_list(key: _ListKey) -> dict[Ref, Found]:
+            refs, found = by_list[key], dict[Ref, Found]()
             try:
                 if sum(ref in expected for ref in refs) > (0 if share else 1):
-                    if shelf not in self._lists:
-                        self._lists[shelf] = self.member.list_by_name(*shelf, selector=self._selector)
-                    found |= {ref: self._lists[shelf][ref.name] for ref in refs if ref.name in self._lists[shelf]}
+                    if key not in self._lists:
+                        self._lists[key] = self.member.list_by_name(*key, selector=self._selector)
+                    found |= {ref: self._lists[key][ref.name] for ref in refs if ref.name in self._lists[key]}
                 if len(refs) == len(found) + 1:
                     found |= {ref: fetch(ref) for ref in refs if ref not in found}
                 elif len(refs) > len(found):
-                    found |= self._unlabelled(shelf, [ref for ref in refs if ref not in found])
+                    found |= self._unlabelled(key, [ref for ref in refs if ref not in found])
             except KubeError as error:
                 # A role that names its objects allows no list; they are then read one by one.
                 if error.outage:
@@ -79,18 +80,18 @@ class Reader:
                 return error
 
         with ThreadPoolExecutor(self.member.connections) as pool:
-            order = list(shelves)
-            # After an outage, one request is enough to find that the cluster is still away.
-            parts = [survey(order.pop())] if order and self.doubted else []
-            self.doubted = False
-            found = {ref: live for part in (*parts, *pool.map(survey, order)) for ref, live in part.items()}
+            order = list(by_list)
+            # After an outage, one request is enough to find that the cluster is still unreachable.
+            parts = [read_list(order.pop())] if order and self.probe_first else []
+            self.probe_first = False
+            found = {ref: live for part in (*parts, *pool.map(read_list, order)) for ref, live in part.items()}
             rest = [ref for ref in versions if ref not in found]
             return found | dict(zip(rest, pool.map(fetch, rest), strict=True))
 
-    def _unlabelled(self, shelf: _Shelf, refs: list[Ref]) -> dict[Ref, Obj | None]:
+    def _unlabelled(self, key: _ListKey, refs: list[Ref]) -> dict[Ref, Obj | None]:
         """Objects that are absent or someone else's. A few of the latter are left out, to be read one by one."""
-        taken = self.member.list_by_name(*shelf, names_only=True)
+        taken = self.member.list_by_name(*key, names_only=True)
         if sum(ref.name in taken for ref in refs) <= max(2, len(taken) / _WORTH_A_REQUEST):
             return {ref: None for ref in refs if ref.name not in taken}
-        whole = self.member.list_by_name(*shelf)
+        whole = self.member.list_by_name(*key)
         return {ref: whole.get(ref.name) for ref in refs}

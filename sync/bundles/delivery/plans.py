@@ -1,34 +1,28 @@
-"""Desired and live objects to steps, for a delivery and for its preview alike."""
+"""Reads the live objects and plans the steps, for a delivery and for its preview alike."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
-from sync.bundles.agents.core import deployments
 from sync.bundles.core.planning import EDITED, Planner
+from sync.bundles.core.readiness import why_unready
 from sync.bundles.delivery.live import Reader
 from sync.kube.apply import apply_steps, failed
 from sync.kube.client import KubeError
 from sync.kube.core import kinds
-from sync.kube.core.steps import Failure, Obj, Outcome, Ref, Step, ref_of
+from sync.kube.core.steps import (
+    Cause,
+    Obj,
+    Outcome,
+    Ref,
+    Step,
+    StepResult,
+)
 from sync.kube.gateway import Member, unserved
 
 # At the default budget, thousands of dry runs would outlast the task, and the next one would start them over.
 _MAX_EDITED = 256
 _LATER = f"{EDITED}, as were many others, and is compared after them"
-
-
-def desired_on(
-    member: Member, planner: Planner, objects: Sequence[Obj], namespace: str, revision: int
-) -> dict[Ref, Obj]:
-    """The objects as this cluster is to hold them, in the order of writing."""
-    custom = kinds.defined_by(list(objects))
-    desired = {}
-    for obj in objects:
-        resource = custom.get(kinds.kind_of(ref_of(obj))) or member.resource(obj["apiVersion"], obj["kind"])
-        obj = kinds.placed(obj, resource, namespace)
-        desired[ref_of(obj)] = planner.owner.stamp(obj, revision)
-    return deployments.tied({ref: desired[ref] for ref in sorted(desired, key=kinds.order)}, planner.owner.key)
 
 
 def plan_writes(reader: Reader, planner: Planner, desired: Mapping[Ref, Obj], *, share: bool = False) -> list[Step]:
@@ -38,20 +32,21 @@ def plan_writes(reader: Reader, planner: Planner, desired: Mapping[Ref, Obj], *,
     for ref, obj in desired.items():
         live = found[ref]
         if isinstance(live, KubeError):
-            steps[ref] = failed(Step(Outcome.FAILED, ref, ""), live)
+            steps[ref] = failed(Step(Outcome.FAILED, ref, ""), live).as_step()
         elif reader.member.resource(obj["apiVersion"], ref.kind) is None:
-            steps[ref] = failed(Step(Outcome.FAILED, ref, "", obj), unserved(obj["apiVersion"], ref.kind))
+            steps[ref] = failed(Step(Outcome.FAILED, ref, "", obj), unserved(obj["apiVersion"], ref.kind)).as_step()
         else:
             steps[ref] = planner.write(obj, live)
     # An edit may have touched only what is not ours. The server knows, and a dry run asks it.
-    edited = [step for step in steps.values() if step.reason == EDITED]
+    edited = [step for step in steps.values() if step.cause is Cause.EDITED]
     for step in edited[_MAX_EDITED:]:
-        steps[step.ref] = replace(step, outcome=Outcome.HELD, reason=_LATER, trouble=Failure.WAITING)
-    for step in apply_steps(reader.member, edited[:_MAX_EDITED], dry_run=True, read_back=True):
-        if step.outcome is not Outcome.UPDATED:
-            steps[step.ref] = step
-        elif step.written and step.live and len({*map(planner.owner.fingerprint, (step.written, step.live))}) == 1:
-            steps[step.ref] = replace(step, outcome=Outcome.UNCHANGED, reason="", written=None)
+        steps[step.ref] = step.waiting(_LATER)
+    for result in apply_steps(reader.member, edited[:_MAX_EDITED], dry_run=True, read_back=True):
+        step, fingerprint = steps[result.ref], planner.owner.fingerprint
+        if result.outcome is not Outcome.UPDATED:
+            steps[step.ref] = result.as_step()
+        elif result.written and step.live and fingerprint(result.written) == fingerprint(step.live):
+            steps[step.ref] = replace(step, outcome=Outcome.UNCHANGED, reason="", cause=Cause.IN_SYNC)
     return list(steps.values())
 
 
@@ -71,7 +66,9 @@ def plan_removals(
     for ref in sorted(versions, key=kinds.order, reverse=True):
         live = found[ref]
         unread = Step(Outcome.FAILED, ref, "")
-        steps.append(failed(unread, live) if isinstance(live, KubeError) else planner.removal(ref, live, reason))
+        steps.append(
+            failed(unread, live).as_step() if isinstance(live, KubeError) else planner.removal(ref, live, reason)
+        )
     return steps
 
 
@@ -87,6 +84,19 @@ def awaiting_roles(member: Member, steps: Sequence[Step]) -> list[Step]:
         role = Ref(kinds.RBAC, kind, step.ref.namespace if kind == "Role" else "", name)
         if role in planned or exists(*role[1:]):
             return step
-        return replace(step, outcome=Outcome.HELD, reason=f"{kind} {name} does not exist", trouble=Failure.WAITING)
+        return step.waiting(f"{kind} {name} does not exist")
 
     return [checked(step) for step in steps]
+
+
+def awaiting_crds(steps: Sequence[Step], earlier: Sequence[StepResult]) -> list[Step]:
+    """An object of a kind that is not served waits, if the bundle's CRD for it is not established yet."""
+    pending = kinds.defined_by(
+        [live for each in earlier if (live := each.written or each.step.live) and why_unready(live)]
+    )
+    return [
+        step.waiting("waiting until its CRD is established")
+        if step.outcome is Outcome.FAILED and kinds.kind_of(step.ref) in pending
+        else step
+        for step in steps
+    ]

@@ -2,84 +2,92 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from django.db import transaction
 
-from sync.bundles.delivery.job import DeliveryRun, chunks
 from sync.bundles.delivery.plans import plan_removals
-from sync.bundles.models.bundles import Delivery, Item, Revision
+from sync.bundles.delivery.run import DeliveryRun, chunks
+from sync.bundles.models.bundles import Delivery, InventoryItem, Revision
 from sync.common.core.modes import Mode
 from sync.fleet.models.fleet import Fleet
 from sync.guard.models import current_controls
 from sync.kube.apply import apply_steps
 from sync.kube.core import kinds
-from sync.kube.core.steps import Failure, Outcome, Ref, Step
+from sync.kube.core.steps import Failure, Outcome, Ref, Step, StepResult, as_planned
 
 
-def prune(job: DeliveryRun, keep: Collection[Ref]) -> list[Step]:
-    delivery, inventory = job.delivery, job.inventory
+class NextOwner(NamedTuple):
+    delivery_id: int
+    bundle: str
+
+
+def prune(run: DeliveryRun, keep: Collection[Ref]) -> list[StepResult]:
+    delivery, inventory, policy = run.delivery, run.inventory, run.delivery.policy
     extra = [ref for ref in inventory.items if ref not in keep]
     if extra and not delivery.leaving_since and delivery.wanted_id != delivery.bundle.revision_id:
-        # The rollout is on its way here with a revision that may want them.
+        # Keep what a newer revision wants, even though its rollout has not reached this cluster yet.
         coming = Revision.objects.only("refs").get(pk=delivery.bundle.revision_id or 0).ref_set()
         extra = [ref for ref in extra if not _among(ref, coming)]
     if not extra:
         return []
-    inventory.record_removals([Step(Outcome.UNCHANGED, ref, "") for ref in extra if not inventory.items[ref].claimed])
+    never_ours = [ref for ref in extra if not inventory.items[ref].claimed]
+    inventory.record_removals([as_planned(Step(Outcome.UNCHANGED, ref, "")) for ref in never_ours])
     claimed = [ref for ref in extra if ref in inventory.items]
-    if not delivery.managed and (heirs := next_owners(delivery.cluster, delivery.bundle.name, claimed)):
-        _hand_over(job, heirs)
+    if not policy.owns_by_name and (owners := next_owners(delivery.cluster, delivery.bundle.name, claimed)):
+        _hand_over(run, owners)
     extra = [ref for ref in claimed if ref in inventory.items]
     stop, needs_approval = _holds(delivery)
     refused = {ref for ref in extra if stop or (needs_approval and not inventory.items[ref].approved_by)}
-    done = [Step(Outcome.HELD, ref, stop or f"needs approval: {needs_approval}") for ref in extra if ref in refused]
+    reason = stop or f"needs approval: {needs_approval}"
+    done = [as_planned(Step(Outcome.HELD, ref, reason)) for ref in extra if ref in refused]
     inventory.record_removals(done, approvable=not stop)
     versions = {ref: inventory.items[ref].api_version for ref in extra if ref not in refused}
-    leaving = Delivery.objects.filter(cluster=delivery.cluster, managed=True, leaving_since__isnull=False)
-    share = delivery.managed and leaving.exclude(pk=delivery.pk).exists()
-    for chunk in chunks(plan_removals(job.reader, job.planner, versions, why_removed(delivery), share=share)):
-        results = _remove(job, chunk)
+    leaving = Delivery.objects.filter(cluster=delivery.cluster, managed=delivery.managed, leaving_since__isnull=False)
+    share = policy.independent_objects and leaving.exclude(pk=delivery.pk).exists()
+    for chunk in chunks(plan_removals(run.reader, run.planner, versions, why_removed(delivery), share=share)):
+        results = _remove(run, chunk)
         done += results
         # What is still being deleted may need the controller or the role that would go next.
-        troubles = {step.trouble for step in results}
-        if Failure.UNREACHABLE in troubles or (Failure.WAITING in troubles and not delivery.managed):
+        failures = {result.failure for result in results}
+        if Failure.UNREACHABLE in failures or (Failure.WAITING in failures and not policy.independent_objects):
             break
     return done
 
 
 def why_removed(delivery: Delivery) -> str:
     if delivery.bundle.deleting_since:
-        return "it was revoked" if delivery.managed else "the bundle is deleted"
+        return delivery.policy.deletion_reason
     return "the cluster left the bundle's target" if delivery.leaving_since else "it was dropped from the bundle"
 
 
 def _holds(delivery: Delivery) -> tuple[str, str]:
     """Why nothing may be removed, and why removals need approval."""
     by_topology = delivery.leaving_since and not delivery.bundle.deleting_since
-    if delivery.managed and not by_topology:
+    if not (delivery.policy.guarded_removals or by_topology):
         return "", ""
     controls = current_controls()
     if controls.shields(delivery.cluster):
         return "removals are frozen" if controls.frozen else "the cluster is protected", ""
-    if by_topology and _in_doubt(delivery):
+    if by_topology and _topology_incomplete(delivery):
         return "", "the fleet's topology is not fully known"
     return "", "the mode is no-prune" if controls.mode is not Mode.FULL else delivery.hold
 
 
-def _in_doubt(delivery: Delivery) -> bool:
+def _topology_incomplete(delivery: Delivery) -> bool:
     fleet = Fleet.objects.get(pk=delivery.project)
     return bool(fleet.imported_at is None or not fleet.version or fleet.unverified)
 
 
-def next_owners(cluster: str, bundle: str, refs: Collection[Ref]) -> dict[Ref, tuple[int, str]]:
+def next_owners(cluster: str, bundle: str, refs: Collection[Ref]) -> dict[Ref, NextOwner]:
     """For each of a bundle's objects that another bundle wants on the cluster too: that delivery and bundle."""
     others = Delivery.objects.filter(cluster=cluster, leaving_since=None, managed=False).exclude(bundle__name=bundle)
-    heirs: dict[Ref, tuple[int, str]] = {}
+    owners: dict[Ref, NextOwner] = {}
     for pk, name, listed in others.values_list("pk", "bundle__name", "bundle__revision__refs") if refs else ():
         # A bundle that lists no objects gets them per cluster, and only its inventory knows them.
-        wants = {Ref(*ref) for ref in listed or Item.objects.filter(delivery=pk).values_list(*Ref._fields)}
-        heirs |= {ref: (pk, name) for ref in refs if _among(ref, wants)}
-    return heirs
+        wants = {Ref(*ref) for ref in listed or InventoryItem.objects.filter(delivery=pk).values_list(*Ref._fields)}
+        owners |= {ref: NextOwner(pk, name) for ref in refs if _among(ref, wants)}
+    return owners
 
 
 def _among(ref: Ref, submitted: Collection[Ref]) -> bool:
@@ -88,47 +96,47 @@ def _among(ref: Ref, submitted: Collection[Ref]) -> bool:
 
 
 @transaction.atomic
-def _hand_over(job: DeliveryRun, heirs: dict[Ref, tuple[int, str]]) -> None:
+def _hand_over(run: DeliveryRun, owners: dict[Ref, NextOwner]) -> None:
     steps = []
-    for ref, (pk, name) in heirs.items():
-        item = job.inventory.items[ref]
+    for ref, (pk, name) in owners.items():
+        item = run.inventory.items[ref]
         state = {"api_version": item.api_version, "uid": item.uid, "claimed": True, "hash": ""}
-        Item.objects.update_or_create(delivery_id=pk, **ref._asdict(), defaults=state)
+        InventoryItem.objects.update_or_create(delivery_id=pk, **ref._asdict(), defaults=state)
         steps.append(Step(Outcome.UNCHANGED, ref, f"left in place: bundle {name} delivers it too"))
-    job.inventory.record_removals(steps)
-    Delivery.objects.filter(pk__in={pk for pk, _ in heirs.values()}, wanted__isnull=False).wake()
+    run.inventory.record_removals([as_planned(step) for step in steps])
+    Delivery.objects.filter(pk__in={pk for pk, _ in owners.values()}, wanted__isnull=False).wake()
 
 
-def _remove(job: DeliveryRun, steps: Sequence[Step]) -> list[Step]:
-    checked = [_spared(job, step) for step in steps]
-    held = [step for step in checked if step.outcome is Outcome.HELD and not step.trouble]
-    job.inventory.record_removals(held, approvable=True)
-    rest = [step for step in checked if step.outcome is not Outcome.HELD or step.trouble]
+def _remove(run: DeliveryRun, steps: Sequence[Step]) -> list[StepResult]:
+    checked = [_checked_removal(run, step) for step in steps]
+    held = [as_planned(step) for step in checked if step.outcome is Outcome.HELD and not step.blocked_by]
+    run.inventory.record_removals(held, approvable=True)
+    rest = [step for step in checked if step.outcome is not Outcome.HELD or step.blocked_by]
+    results = {step.ref: as_planned(step) for step in rest}
     if deletions := [step for step in rest if step.outcome is Outcome.DELETED and step.live]:
-        job.inventory.intend([])
-        # Deleting one grant's binding changes no other, so revocations go on sharing a list.
-        if not job.delivery.managed:
-            job.reader.forget()
-        results = {step.ref: step for step in apply_steps(job.reader.member, deletions)}
-        rest = [results.get(step.ref, step) for step in rest]
-    job.inventory.record_removals(rest)
-    if any(step.outcome is Outcome.DELETED for step in rest):
-        job.after_writing()
-    return held + rest
+        run.inventory.intend([])
+        if not run.delivery.policy.independent_objects:
+            run.reader.forget()
+        results |= {result.ref: result for result in apply_steps(run.reader.member, deletions)}
+    run.inventory.record_removals(list(results.values()))
+    if any(result.outcome is Outcome.DELETED for result in results.values()):
+        run.after_writing()
+    return [*held, *results.values()]
 
 
-def _spared(job: DeliveryRun, step: Step) -> Step:
-    kind, item = kinds.kind_of(step.ref), job.inventory.items[step.ref]
+def _checked_removal(run: DeliveryRun, step: Step) -> Step:
+    """Keeps a namespace, CRD or volume that is still in use, or whose deletion nobody has approved."""
+    kind, item = kinds.kind_of(step.ref), run.inventory.items[step.ref]
     if step.outcome is Outcome.UNCHANGED and not step.live and item.outcome == Outcome.HELD and item.uid:
         return replace(step, outcome=Outcome.DELETED, reason="the cluster confirms that it is gone")
     if step.outcome is not Outcome.DELETED or kind not in kinds.PRECIOUS or not step.live:
         return step
     # Deleting it would take along whatever is in it, or of its kind.
     defined = kinds.defined_by([step.live])
-    for ref in (*job.planner.claims, *(ref for ref, each in job.inventory.items.items() if each.hash)):
+    for ref in (*run.planner.claims, *(ref for ref, each in run.inventory.items.items() if each.hash)):
         if kinds.kind_of(ref) in defined or (kind == kinds.NAMESPACE and ref.namespace == step.ref.name):
             return replace(step, outcome=Outcome.UNCHANGED, reason=f"left in place: {ref} still needs it")
     if item.approved_by and item.uid == step.live["metadata"]["uid"]:
         return replace(step, reason=f"{step.reason}; approved by {item.approved_by}")
-    Item.objects.filter(pk=item.pk).update(approved_by="")
+    InventoryItem.objects.filter(pk=item.pk).update(approved_by="")
     return replace(step, outcome=Outcome.HELD, reason=kinds.needs_approval(step.ref))

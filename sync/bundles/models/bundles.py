@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from sync import encryption
 from sync.bundles.core.content import Content, Target
+from sync.bundles.core.policy import BUNDLE, GRANT, DeliveryPolicy
 from sync.bundles.core.schedule import DeliveryState, Priority
 from sync.kube.core.steps import Ref
 
@@ -40,7 +41,7 @@ class Bundle(Targeted):
     """The row goes once the bundle is deleted and every cluster has confirmed that, or was abandoned."""
 
     name = models.CharField(max_length=63, unique=True)
-    # What keeps this bundle in place of a person, such as "grant". It then goes to all clusters at once.
+    # "grant" for the bundle that carries a grant, and empty for a user's own. `policy` says how they differ.
     managed_by = models.CharField(max_length=16, default="")
     revision = models.ForeignKey("Revision", models.SET_NULL, null=True, related_name="+")
     # The last revision whose rollout finished. A cluster that joins gets it at once.
@@ -51,6 +52,10 @@ class Bundle(Targeted):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def policy(self) -> DeliveryPolicy:
+        return GRANT if self.managed_by else BUNDLE
 
 
 class Revision(models.Model):
@@ -109,9 +114,9 @@ class Deliveries(models.QuerySet["Delivery"]):
         fresh = {"state": DeliveryState.PENDING, "reason": "", "since": timezone.now(), "tolerated": False}
         if priority is not Priority.REVOCATION:
             return self.wake(priority, **fresh | changes)
-        # A cluster that is known to be away could hold a worker for a whole timeout, so the others go first.
-        away = self.filter(state=DeliveryState.UNREACHABLE).wake(Priority.REVOCATION_RETRY, **changes)
-        return away + self.exclude(state=DeliveryState.UNREACHABLE).wake(priority, **fresh | changes)
+        # A cluster that is known to be unreachable could hold a worker for a whole timeout, so the others go first.
+        unreachable = self.filter(state=DeliveryState.UNREACHABLE).wake(Priority.REVOCATION_RETRY, **changes)
+        return unreachable + self.exclude(state=DeliveryState.UNREACHABLE).wake(priority, **fresh | changes)
 
 
 class Delivery(models.Model):
@@ -122,7 +127,7 @@ class Delivery(models.Model):
     cluster = models.TextField(db_index=True)
     # The membership's UID. Empty while it is unknown.
     cluster_uid = models.TextField(default="")
-    # Managed bundles have a lane of their own on each cluster, so that they never queue behind a large bundle.
+    # It carries a grant. A cluster's grants have their own task and lock, so they never queue behind a large bundle.
     managed = models.BooleanField(default=False)
 
     # The revision that the rollout has let through to this cluster, the last that was begun, and the last finished.
@@ -167,6 +172,10 @@ class Delivery(models.Model):
     def __str__(self) -> str:
         return f"Delivery to {self.cluster}"
 
+    @property
+    def policy(self) -> DeliveryPolicy:
+        return GRANT if self.managed else BUNDLE
+
 
 class RefFields(models.Model):
     group = models.TextField(default="")
@@ -182,7 +191,7 @@ class RefFields(models.Model):
         return Ref(self.group, self.kind, self.namespace, self.name)
 
 
-class Item(RefFields):
+class InventoryItem(RefFields):
     """The inventory: one object of a delivery. It is recorded before it is written, and kept until it is gone."""
 
     delivery = models.ForeignKey(Delivery, models.CASCADE, related_name="items", db_index=False)
@@ -190,12 +199,14 @@ class Item(RefFields):
     # We made it, or may have. Nothing else is ever deleted.
     claimed = models.BooleanField(default=False)
     uid = models.TextField(default="")
-    # Of the desired object and of the live one, when they were last in step.
+    # Of the desired object and of the live one, when they were last in sync.
     hash = models.CharField(max_length=32, default="")
     fingerprint = models.CharField(max_length=32, default="")
     outcome = models.CharField(max_length=10, default="")
     reason = models.TextField(default="")
     unready = models.TextField(default="")
+    # Others have set fields on it too, which no apply of ours removes. `reason` names them.
+    has_leftovers = models.BooleanField(default=False)
     # Its removal waits for approval; and who gave that.
     needs_approval = models.BooleanField(default=False)
     approved_by = models.TextField(default="")
@@ -211,7 +222,7 @@ class Item(RefFields):
 
 
 class Presence(RefFields):
-    """From when until when an object of a managed bundle was really on a cluster. It outlives both."""
+    """From when until when an object of a grant was really on a cluster. It outlives both."""
 
     bundle = models.CharField(max_length=63, db_index=True)
     cluster = models.TextField(db_index=True)

@@ -8,19 +8,19 @@ from django.utils import timezone
 BEAT = timedelta(seconds=2)
 
 
-class Lane(models.Model):
+class TaskSlot(models.Model):
     """A task that is queued or running. It holds the lock of the same name while it runs."""
 
     name = models.TextField(primary_key=True)
     urgent = models.BooleanField(default=False)
-    # Afterwards it is taken as lost, unless its lock is held.
+    # After this time the task counts as lost, unless its lock is held.
     trusted_until = models.DateTimeField()
 
     def __str__(self) -> str:
         return self.name
 
 
-class Alignment(models.Model):
+class MatchedTargeting(models.Model):
     """One row: the topology and controls that the deliveries were last matched to."""
 
     signature = models.CharField(max_length=64)
@@ -42,7 +42,7 @@ class Heartbeat(models.Model):
         return cls.objects.filter(at__gt=timezone.now() - 2.5 * BEAT).exists()
 
 
-class Spending(models.Model):
+class GatewayUsage(models.Model):
     """A fleet's gateway requests in the last minute."""
 
     project = models.CharField(max_length=20, primary_key=True)
@@ -65,7 +65,7 @@ class Discovery(models.Model):
         return self.cluster
 
 
-class Preview(models.Model):
+class DryRun(models.Model):
     """A server dry run that was asked for, and what it has found so far."""
 
     bundle = models.CharField(max_length=63)
@@ -84,5 +84,5 @@ class Preview(models.Model):
         return f"Preview of {self.bundle}"
 
     @classmethod
-    def trimmable(cls, cutoff: datetime) -> models.QuerySet["Preview"]:
+    def trimmable(cls, cutoff: datetime) -> models.QuerySet["DryRun"]:
         return cls.objects.filter(created_at__lt=timezone.now() - timedelta(days=1))

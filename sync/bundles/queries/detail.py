@@ -7,9 +7,9 @@ from typing import Annotated, Any, TypedDict
 from django.db.models import Case, Count, F, Q, QuerySet, When
 from django.utils import timezone
 
-from sync.bundles.core.preview import Entry, compare
+from sync.bundles.core.preview import ObjectPreview, compare
 from sync.bundles.core.schedule import NEED_A_PERSON, DeliveryState, Priority
-from sync.bundles.models.bundles import Bundle, Delivery, Item, Revision
+from sync.bundles.models.bundles import Bundle, Delivery, InventoryItem, Revision
 from sync.bundles.queries.status import PHASE, PHASES, STATUSES, Summary, summaries, visible
 from sync.common.core.errors import NotFound
 from sync.common.core.shapes import Choices, api_name, json_fields
@@ -75,9 +75,9 @@ def delivery(bundle: Bundle, cluster: str) -> DeliveryRow:
     raise NotFound(f"Bundle {bundle.name} is not on a cluster named {cluster!r}.")
 
 
-def items(bundle: Bundle, cluster: str) -> QuerySet[Item]:
+def items(bundle: Bundle, cluster: str) -> QuerySet[InventoryItem]:
     """What needs attention first."""
-    rows = Item.objects.filter(delivery__bundle=bundle, delivery__cluster=cluster)
+    rows = InventoryItem.objects.filter(delivery__bundle=bundle, delivery__cluster=cluster)
     place = Case(When(hash="", then=0), When(unready="", then=2), default=1)
     return rows.order_by(place, "kind", "namespace", "name", "group")
 
@@ -103,7 +103,7 @@ def revisions(bundle: Bundle) -> QuerySet[Revision, Any]:
     return selected
 
 
-def revision_changes(bundle: Bundle, number: int) -> tuple[Revision, tuple[Entry, ...]]:
+def revision_changes(bundle: Bundle, number: int) -> tuple[Revision, tuple[ObjectPreview, ...]]:
     """A revision, and its masked difference from the one before."""
     pair = list(bundle.revisions.filter(number__lte=min(number, 2**31 - 1)).order_by("-number")[:2])
     if not pair or pair[0].number != number:

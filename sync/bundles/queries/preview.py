@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from sync.bundles.core.content import Content, Target
-from sync.bundles.core.preview import Entry, Group, compare, grouped, groups_of
+from sync.bundles.core.preview import ObjectPreview, PreviewGroup, compare, grouped, groups_of
 from sync.bundles.models.bundles import Delivery, Draft, Revision
-from sync.bundles.models.delivery import Preview
+from sync.bundles.models.delivery import DryRun
 from sync.bundles.targets import Published
 from sync.common.core.errors import NotFound
 from sync.common.core.shapes import api_name
@@ -17,7 +17,7 @@ from sync.common.core.shapes import api_name
 @dataclass(frozen=True)
 class Diff:
     bundle: str
-    groups: list[Group]
+    groups: list[PreviewGroup]
     # The rest is for a server dry run.
     id: int | None = None
     done: bool = True
@@ -43,7 +43,7 @@ def situations(name: str, target: Target) -> dict[tuple[int | None, bool], list[
 
 
 def client_side(name: str, content: Content, target: Target, only: set[str] | None = None) -> Diff:
-    clusters: dict[tuple[Entry, ...], list[str]] = defaultdict(list)
+    clusters: dict[tuple[ObjectPreview, ...], list[str]] = defaultdict(list)
     for (revision, targeted), names in situations(name, target).items():
         if names := [each for each in names if not only or each in only]:
             before = Revision.objects.get(pk=revision).content() if revision else None
@@ -52,8 +52,8 @@ def client_side(name: str, content: Content, target: Target, only: set[str] | No
 
 
 def server_side(preview_id: int) -> Diff:
-    if not (preview := Preview.objects.defer("sealed").filter(pk=preview_id).first()):
+    if not (preview := DryRun.objects.defer("sealed").filter(pk=preview_id).first()):
         raise NotFound("There is no such preview. They are kept for a day.")
-    results = {cluster: [Entry(**entry) for entry in entries] for cluster, entries in preview.results.items()}
+    results = {cluster: [ObjectPreview(**entry) for entry in entries] for cluster, entries in preview.results.items()}
     pending = len(preview.clusters) - len(results)
     return Diff(preview.bundle, grouped(results), preview.pk, preview.done, pending, preview.skipped)

@@ -1,6 +1,5 @@
 """How far each bundle has come, and what stands in its way."""
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,8 +9,9 @@ from typing import Annotated, Any
 from django.db.models import Case, Count, F, Min, Q, QuerySet, Value, When
 
 from sync.bundles.core.schedule import DeliveryState
-from sync.bundles.models.bundles import Bundle, Delivery, Item
+from sync.bundles.models.bundles import Bundle, Delivery, InventoryItem
 from sync.common.core.errors import NotFound
+from sync.common.core.plan_ids import plan_id
 from sync.common.core.shapes import Choices, api_name
 from sync.common.core.wording import NAMED
 from sync.kube.core.steps import Ref
@@ -185,8 +185,8 @@ def causes(bundle: Bundle) -> list[Cause]:
     return found
 
 
-def held_items(bundle: Bundle) -> QuerySet[Item]:
-    return Item.objects.filter(delivery__bundle=bundle, needs_approval=True, approved_by="")
+def held_items(bundle: Bundle) -> QuerySet[InventoryItem]:
+    return InventoryItem.objects.filter(delivery__bundle=bundle, needs_approval=True, approved_by="")
 
 
 def held(bundle: Bundle) -> Held:
@@ -194,5 +194,5 @@ def held(bundle: Bundle) -> Held:
     clusters = defaultdict(list)
     for *ref, reason, cluster, _ in rows:
         clusters[str(Ref(*ref)), reason].append(cluster)
-    plan = hashlib.sha256(repr([bundle.name, rows]).encode()).hexdigest()[:12] if rows else ""
+    plan = plan_id((bundle.name, *row) for row in rows)
     return Held(plan, [HeldObject(name, reason, names) for (name, reason), names in clusters.items()])

@@ -14,7 +14,7 @@ from sync.guard.core.removals import ABSENCES, ChangeKind, Removal, RemovalKey
 from sync.guard.core.secret_plan import after
 from sync.guard.core.wording import summary
 from sync.kube.core.diff import masked_diff
-from sync.kube.core.steps import WRITES, Outcome, Step
+from sync.kube.core.steps import WRITES, Outcome, StepResult
 
 # Rendering a diff costs about as much as the write, and thousands of them tell no more than the first few.
 DIFFS_PER_RUN = 100
@@ -101,19 +101,25 @@ def answer_event(scope: str, status: AnswerStatus, *, first: bool) -> Event:
     )
 
 
-def secret_events(steps: Iterable[Step], new_problems: Set[OpenProblem]) -> Iterator[Event]:
+def secret_events(results: Iterable[StepResult], new_problems: Set[OpenProblem]) -> Iterator[Event]:
     """A conflict or a failure is recorded when it begins, not at each pass that meets it again."""
-    for index, step in enumerate(step for step in steps if step.outcome in WRITES or _problem(step) in new_problems):
-        diff = masked_diff(step.live, after(step)) if step.outcome in WRITES and index < DIFFS_PER_RUN else ""
-        yield Event("Secret", step.ref.name, step.ref.name, "", step.outcome, step.reason, diff)
+    for index, result in enumerate(
+        result for result in results if result.outcome in WRITES or _problem(result) in new_problems
+    ):
+        diff = (
+            masked_diff(result.step.live, after(result.step))
+            if result.outcome in WRITES and index < DIFFS_PER_RUN
+            else ""
+        )
+        yield Event("Secret", result.ref.name, result.ref.name, "", result.outcome, result.reason, diff)
 
 
-def _problem(step: Step) -> OpenProblem:
-    return OpenProblem("conflict" if step.outcome is Outcome.CONFLICT else "failed", step.ref.name, step.reason)
+def _problem(result: StepResult) -> OpenProblem:
+    return OpenProblem("conflict" if result.outcome is Outcome.CONFLICT else "failed", result.ref.name, result.reason)
 
 
-def pass_problems(steps: Iterable[Step], poll: Poll) -> Iterator[OpenProblem]:
-    yield from (_problem(step) for step in steps if step.outcome not in WRITES)
+def pass_problems(results: Iterable[StepResult], poll: Poll) -> Iterator[OpenProblem]:
+    yield from (_problem(result) for result in results if result.outcome not in WRITES)
     yield from (OpenProblem("malformed", subject, message) for subject, message in poll.malformed.items())
 
 

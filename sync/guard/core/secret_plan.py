@@ -9,7 +9,7 @@ from sync.argo.core.hub import HubSecrets
 from sync.argo.core.secrets import PREFIXES, cluster_secret
 from sync.fleet.core.topology import Topology
 from sync.guard.core.removals import ChangeKind, Removal, without
-from sync.kube.core.steps import Obj, Outcome, Ref, Step, plan_removal, plan_write
+from sync.kube.core.steps import Obj, OnConflict, Outcome, Ref, Step, plan_removal, plan_write
 
 
 def out_of_step(published: Topology, hub: HubSecrets) -> set[str]:
@@ -50,7 +50,7 @@ def plan_secrets(
         if live:
             _leave_alone(secret, live, untouched[name])
         difference = partial(_difference, dropped=dropped)
-        step = plan_write(secret, live, objection=_no_objection, difference=difference, force=True)
+        step = plan_write(secret, live, objection=_no_objection, difference=difference, on_conflict=OnConflict.FORCE)
         if step.outcome is not Outcome.UNCHANGED:
             steps.append(replace(step, drop_labels=dropped))
     for removal in confirmed:

@@ -18,7 +18,7 @@ from sync.guard.stages.decide import Decision
 from sync.guard.stages.plan import Plan
 from sync.guard.stages.read import Inputs
 from sync.guard.state import FleetState
-from sync.kube.core.steps import Step
+from sync.kube.core.steps import StepResult
 
 GOOGLE, KUBERNETES = "google", "kubernetes"
 
@@ -62,7 +62,7 @@ def result_of(inputs: Inputs, decision: Decision, confirmation: Confirmation, pl
         reading=decision.reading,
     )
     return replace(
-        _with_history(state, _with_poll_times(after, poll, now), poll, writes.steps, done), argo=decision.argo
+        _with_history(state, _with_poll_times(after, poll, now), poll, writes.results, done), argo=decision.argo
     )
 
 
@@ -96,8 +96,10 @@ def _with_poll_times(state: FleetState, poll: Poll, now: datetime) -> FleetState
     return replace(state, stale_locations=stale, polled_at=now, imported_at=state.imported_at or now)
 
 
-def _with_history(before: FleetState, after: FleetState, poll: Poll, steps: list[Step], done: list[Removal]) -> Result:
-    problems = set(events.pass_problems(steps, poll))
+def _with_history(
+    before: FleetState, after: FleetState, poll: Poll, results: list[StepResult], done: list[Removal]
+) -> Result:
+    problems = set(events.pass_problems(results, poll))
     history: list[Event] = []
     if before.version and (before.published, before.unverified) == (after.published, after.unverified):
         problems.update(problem for problem in before.problems if problem.kind in events.TOPOLOGY_PROBLEMS)
@@ -106,9 +108,9 @@ def _with_history(before: FleetState, after: FleetState, poll: Poll, steps: list
         statuses = answers.answer_statuses(before.published, after.published, after.unverified, before.statuses)
         after = replace(after, statuses=statuses)
         history += events.topology_events(before.published, after.published, done)
-    history += events.secret_events(steps, problems - before.problems)
+    history += events.secret_events(results, problems - before.problems)
     history += events.removal_events(before.removals, after.removals, {removal.key for removal in done})
     history += events.location_events(before.stale_locations.keys(), after.stale_locations.keys())
-    error = poll.incomplete or write_failure(steps)
+    error = poll.incomplete or write_failure(results)
     failed_api = GOOGLE if poll.incomplete else KUBERNETES if error else ""
     return Result(replace(after, problems=frozenset(problems)), history, error, failed_api)

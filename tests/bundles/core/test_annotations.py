@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sync.bundles.actions.contents import content_of
-from sync.bundles.agents.core.sources import picked
 from sync.bundles.certificates.core import pki
 from sync.bundles.core.annotations import caches_of
 from sync.bundles.core.documents import File
+from sync.bundles.core.sources import picked
 from sync.common.core.errors import Refused
 from sync.sandbox.kube import manifest
 from tests.bundles.certificates.objects import INJECT, webhooks

@@ -9,16 +9,12 @@ from sync.kube.core.steps import FIELD_MANAGER, Obj, Ref
 _TERMS = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
 
 
-def tied(desired: dict[Ref, Obj], key: bytes) -> dict[Ref, Obj]:
+def with_bundle_hash(desired: dict[Ref, Obj], key: bytes) -> dict[Ref, Obj]:
     """Each agent's hash covers the whole bundle, so that new credentials call for a restart until it has happened."""
     if not (agents := [ref for ref, obj in desired.items() if stops_first(obj)]):
         return desired
     whole = {marks.HASH: marks.digest(key, [marks.mark(obj, marks.HASH) for obj in desired.values()])}
     return desired | {ref: marks.with_metadata(desired[ref], "annotations", whole) for ref in agents}
-
-
-def why_reset(deployment: Obj) -> str:
-    return f"it is a cache of Deployment {deployment['metadata']['name']}, and is reset while that is stopped"
 
 
 def at_zero(deployment: Obj) -> Obj:

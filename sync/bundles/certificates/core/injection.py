@@ -7,7 +7,6 @@ from typing import Any
 
 from sync.bundles.core import marks
 from sync.bundles.core.annotations import TLS, client_configs
-from sync.common.core.wording import counted
 from sync.kube.core.steps import Obj, ref_of
 
 # On a pod template. Many servers read their certificate only when they start, so a new one rolls the pods.
@@ -24,18 +23,6 @@ def with_authorities(obj: Obj, trusted: str) -> Obj:
     obj = deepcopy(obj)
     for config in client_configs(obj):
         config["caBundle"] = _encoded(trusted)
-    return obj
-
-
-def abridged(obj: Obj) -> Obj:
-    """For a diff: each caBundle as a count, which is readable, and alike on all clusters."""
-    obj = deepcopy(obj)
-    for config in client_configs(obj):
-        try:
-            count = base64.b64decode(config["caBundle"]).count(b"BEGIN CERTIFICATE")
-        except (KeyError, TypeError, ValueError):
-            continue
-        config["caBundle"] = f"({counted(count, 'CA certificate')})"
     return obj
 
 

@@ -1,4 +1,4 @@
-"""What is due, as lanes: the units of work that get one task and one lock each."""
+"""The tasks that are due. A cluster has one for its bundles and one for its grants, each with its own lock."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -7,32 +7,32 @@ from typing import NamedTuple
 from sync.bundles.core.schedule import Priority
 from sync.bundles.delivery.budget import room
 from sync.bundles.models.bundles import Deliveries
-from sync.bundles.models.delivery import Spending
+from sync.bundles.models.delivery import GatewayUsage
 
 
-class Due(NamedTuple):
+class DueTask(NamedTuple):
     cluster: str
     managed: bool
     priority: Priority
 
     @property
-    def lane(self) -> str:
-        return lane_name(self.cluster, self.managed)
+    def lock_name(self) -> str:
+        return cluster_lock(self.cluster, self.managed)
 
 
-def lane_name(cluster: str, managed: bool) -> str:
+def cluster_lock(cluster: str, managed: bool) -> str:
     return f"deliver {'managed' if managed else 'bundles'} {cluster}"
 
 
-def due_lanes(due: Deliveries, now: datetime) -> Iterator[Due]:
+def due_tasks(due: Deliveries, now: datetime) -> Iterator[DueTask]:
     """The most urgent first, without those that would only sit waiting for their fleet's budget."""
-    for spending in Spending.objects.all():
-        if barred := [priority for priority in Priority if not room(spending, priority, now.timestamp())]:
-            due = due.exclude(project=spending.project, priority__in=barred)
+    for usage in GatewayUsage.objects.all():
+        if barred := [priority for priority in Priority if not room(usage, priority, now.timestamp())]:
+            due = due.exclude(project=usage.project, priority__in=barred)
     seen = set()
     for cluster, managed, priority in due.order_by("priority", "due_at", "pk").values_list(
         "cluster", "managed", "priority"
     )[:500]:
         if (cluster, managed) not in seen:
             seen.add((cluster, managed))
-            yield Due(cluster, managed, Priority(priority))
+            yield DueTask(cluster, managed, Priority(priority))

@@ -12,14 +12,14 @@ from sync.access.core.terms import Terms
 from sync.access.models import Grant
 from sync.bundles.targets import Published, targeting
 
-_TURN_SECONDS = 0.5
+_BATCH_SECONDS = 0.5
 # SQLite has one writer and no queue: those who wait try again every 0.1 s.
 _PAUSE_SECONDS = 0.12
 
 
-def carry_out(
+def change_grants(
     first: Callable[[], None],
-    going: Sequence[Grant],
+    revoked: Sequence[Grant],
     new: Sequence[Terms],
     actor: str,
     reason: str,
@@ -28,9 +28,9 @@ def carry_out(
 ) -> list[Grant]:
     """`first`, the revocations, and then the new grants, which are returned. A small change is one transaction."""
     made: list[Grant] = []
-    steps: list[Callable[[], object]] = [first, *(partial(grants.end, [grant], actor, reason) for grant in going)]
+    steps: list[Callable[[], object]] = [first, *(partial(grants.end, [grant], actor, reason) for grant in revoked)]
     if not new:
-        _in_turns(steps)
+        _in_batches(steps)
         return made
     published = Published.load()
 
@@ -40,15 +40,15 @@ def carry_out(
             published = Published.load()
         made.append(grants.begin(terms, actor, reason, published, from_file=from_file))
 
-    _in_turns([*steps, *(partial(begin, terms) for terms in new)])
+    _in_batches([*steps, *(partial(begin, terms) for terms in new)])
     return made
 
 
-def _in_turns(steps: Iterable[Callable[[], object]]) -> None:
+def _in_batches(steps: Iterable[Callable[[], object]]) -> None:
     queue = deque(steps)
     while queue:
         with transaction.atomic():
-            deadline = time.monotonic() + _TURN_SECONDS
+            deadline = time.monotonic() + _BATCH_SECONDS
             queue.popleft()()
             while queue and time.monotonic() < deadline:
                 queue.popleft()()

@@ -1,4 +1,4 @@
-"""One run of one delivery."""
+"""What the stages of one run of a delivery share."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -39,7 +39,7 @@ class DeliveryRun:
 
 
 def chunks(steps: Sequence[Step]) -> Iterator[list[Step]]:
-    """Runs of steps that may be carried out side by side."""
+    """Groups of steps that may be carried out in parallel."""
     for _, group in groupby(steps, lambda step: kinds.stage_of(step.ref)):
         stage = list(group)
         for start in range(0, len(stage), _CHUNK):

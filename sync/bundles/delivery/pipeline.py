@@ -1,0 +1,148 @@
+"""One run of one delivery, stage by stage.
+
+    Content -> render -> Rendered -> stamp -> Desired -> plan -> Steps -> write, prune -> StepResults -> Report
+
+`cluster.py` starts it, and records the report.
+"""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import lru_cache
+
+from django.db import Error as DatabaseError
+from django.utils import timezone
+
+from sync.bundles.core import marks
+from sync.bundles.core.content import Content
+from sync.bundles.core.planning import Planner
+from sync.bundles.core.schedule import DeliveryState, state_after
+from sync.bundles.delivery.extension import Rendered, RenderInput
+from sync.bundles.delivery.inventory import Interrupted, Inventory, claims_on, known_of
+from sync.bundles.delivery.live import Reader
+from sync.bundles.delivery.plans import awaiting_crds, awaiting_roles, plan_writes
+from sync.bundles.delivery.prune import prune
+from sync.bundles.delivery.run import DeliveryRun
+from sync.bundles.delivery.writes import Writer, carry_out
+from sync.bundles.extensions import EXTENSIONS
+from sync.bundles.models.bundles import Delivery, Revision
+from sync.bundles.revisions import hash_key
+from sync.fleet.models.topology import Membership
+from sync.kube.core import kinds
+from sync.kube.core.steps import Failure, Obj, Ref, Step, StepResult, ref_of
+from sync.kube.gateway import Member
+
+# The objects as one cluster is to hold them, in the order of writing.
+Desired = dict[Ref, Obj]
+
+
+@dataclass(frozen=True)
+class Report:
+    """How a run ended."""
+
+    state: DeliveryState
+    reason: str = ""
+    # Every object of the wanted revision was written, or is someone else's.
+    applied: bool = False
+    checked: bool = False
+    unready: str = ""
+    leftovers: str = ""
+    again_at: datetime | None = None
+    # It is not retried until the topology or the rollout wakes it.
+    parked: bool = False
+
+
+def run_delivery(delivery: Delivery, membership: Membership, reader: Reader, installation: str) -> Report:
+    try:
+        report = _run(delivery, membership, reader, installation)
+    except (Interrupted, DatabaseError):
+        raise  # the delivery stays due, so the next run goes on from here
+    except Exception:
+        _clean_up(delivery, reader.member)
+        raise
+    _clean_up(delivery, reader.member)
+    return report
+
+
+def _run(delivery: Delivery, membership: Membership, reader: Reader, installation: str) -> Report:
+    name, now, inventory = delivery.bundle.name, timezone.now(), Inventory(delivery)
+    owner, known = marks.Owner(installation, name, hash_key()), known_of(inventory.items)
+    planner = Planner(owner, known, claims_on(delivery.cluster, name), owns_by_name=delivery.policy.owns_by_name)
+    if delivery.leaving_since:
+        return Report(*state_after(prune(DeliveryRun(delivery, reader, planner, inventory), ())))
+    if delivery.wanted_id is None:
+        return Report(DeliveryState.QUEUED, parked=True)
+    number, digest = Revision.objects.values_list("number", "digest").get(pk=delivery.wanted_id)
+    content = _content(delivery.wanted_id, digest)
+    planner = replace(planner, adopt=content.adopt, force=content.force_conflicts)
+    run = DeliveryRun(delivery, reader, planner, inventory)
+    check = delivery.check_at is None or delivery.check_at <= now
+
+    rendered = render(RenderInput(content, membership, now, delivery))
+    delivery.hold = delivery.hold or rendered.hold
+    desired = stamp(reader.member, owner, rendered, content.namespace, number)
+    results = _plan_and_write(run, content, desired, check=check)
+    for extension in EXTENSIONS:
+        extension.after_writes(run, desired)
+    applied = not any(result.failure for result in results)
+    if applied or (delivery.policy.independent_objects and state_after(results)[0] is not DeliveryState.UNREACHABLE):
+        results += prune(run, desired)
+    unready, leftovers = inventory.first_unready(), inventory.first_with_leftovers()
+    return Report(*state_after(results), applied, check, unready, leftovers, rendered.again_at)
+
+
+def render(given: RenderInput) -> Rendered:
+    rendered = Rendered(given.content.objects)
+    for extension in EXTENSIONS:
+        rendered = extension.render(given, rendered)
+    return rendered
+
+
+def stamp(member: Member, owner: marks.Owner, rendered: Rendered, namespace: str, revision: int) -> Desired:
+    """Give each object its namespace, our labels and its content hash."""
+    custom = kinds.defined_by(rendered.objects)
+    stamped = {}
+    for obj in rendered.objects:
+        resource = custom.get(kinds.kind_of(ref_of(obj))) or member.resource(obj["apiVersion"], obj["kind"])
+        obj = kinds.placed(obj, resource, namespace)
+        stamped[ref_of(obj)] = owner.stamp(obj, revision)
+    desired = {ref: stamped[ref] for ref in sorted(stamped, key=kinds.order)}
+    for extension in EXTENSIONS:
+        desired = extension.stamp(desired, owner.key)
+    return desired
+
+
+def adjust_plan(member: Member, content: Content, desired: Desired, steps: list[Step]) -> list[Step]:
+    for extension in EXTENSIONS:
+        steps = extension.adjust_plan(member, content, desired, steps)
+    return steps
+
+
+def _plan_and_write(run: DeliveryRun, content: Content, desired: Desired, *, check: bool) -> list[StepResult]:
+    """With `check`, every object is compared with the cluster."""
+    member = run.reader.member
+    writer = next(filter(None, (each.writer(run, desired) for each in EXTENSIONS)), Writer(run, desired))
+    todo = dict(desired) if check else writer.outdated()
+    results: list[StepResult] = []
+    # What comes after a CRD can only be planned once the cluster serves its kind.
+    if any(kinds.kind_of(ref) == kinds.CRD for ref in todo):
+        first = {ref: todo.pop(ref) for ref in list(todo) if kinds.stage_of(ref) <= kinds.Stage.CRDS}
+        results = carry_out(run, plan_writes(run.reader, run.planner, first, share=check), [])
+        if any(result.failure is Failure.UNREACHABLE for result in results):
+            return results
+        member.forget_discovery()
+    steps = plan_writes(run.reader, run.planner, todo, share=check)
+    if run.delivery.policy.waits_for_roles:
+        steps = awaiting_roles(member, steps)
+    if check:
+        steps = adjust_plan(member, content, desired, steps)
+    return writer.write(awaiting_crds(steps, results), results)
+
+
+def _clean_up(delivery: Delivery, member: Member) -> None:
+    for extension in EXTENSIONS:
+        extension.clean_up(delivery, member)
+
+
+@lru_cache(maxsize=4)
+def _content(revision: int, _digest: str) -> Content:
+    return Revision.objects.get(pk=revision).content()
