@@ -17,7 +17,7 @@ from sync.accounts.models import OperatorAction
 from sync.bundles import removals
 from sync.bundles.core.policy import GRANT
 from sync.bundles.core.schedule import DeliveryState
-from sync.bundles.models.bundles import InventoryItem
+from sync.bundles.queries.status import awaiting_approval
 from sync.common.core.errors import NeedsConfirmation, NotFound, Refused
 from sync.common.core.wording import stamp
 from sync.fleet.core.cluster_names import one_each
@@ -110,7 +110,7 @@ def abandon(clusters: Sequence[str], actor: str, reason: str, names: Sequence[st
 @transaction.atomic
 def approve(clusters: Sequence[str], actor: str, reason: str = "") -> int:
     """Approve the held removals of grants from clusters that left their scope. Return how many."""
-    held = InventoryItem.objects.filter(delivery__in=queries.leaving(), needs_approval=True, approved_by="")
+    held = awaiting_approval().filter(delivery__in=queries.leaving())
     waiting = set(held.values_list("delivery__cluster", flat=True))
     chosen = one_each(clusters, waiting, "on which a grant's removal waits for approval")
     OperatorAction.record(actor, "approve removals", "grants", reason, clusters=chosen)

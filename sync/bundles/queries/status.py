@@ -185,8 +185,13 @@ def causes(bundle: Bundle) -> list[Cause]:
     return found
 
 
+def awaiting_approval() -> QuerySet[InventoryItem]:
+    """The objects, of bundles and of grants, whose removal is held until someone approves it."""
+    return InventoryItem.objects.filter(needs_approval=True, approved_by="")
+
+
 def held_items(bundle: Bundle) -> QuerySet[InventoryItem]:
-    return InventoryItem.objects.filter(delivery__bundle=bundle, needs_approval=True, approved_by="")
+    return awaiting_approval().filter(delivery__bundle=bundle)
 
 
 def held(bundle: Bundle) -> Held:
