@@ -1,4 +1,4 @@
-"""Writing many rows with one statement. Model instances would cost more than the rest of a large pass."""
+"""Writes many rows with one statement. docs/performance.md compares it with `bulk_create` and `bulk_update`."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
