@@ -3,6 +3,8 @@
 from datetime import UTC, datetime
 from urllib.parse import quote, urlencode
 
+from django.urls import reverse
+
 
 def iso(moment: datetime) -> str:
     """For a URL: exact, and without a "+"."""
@@ -14,10 +16,10 @@ def with_query(path: str, at: datetime | None = None, **params: str) -> str:
     return f"{path}?{urlencode(query, safe=':')}" if query else path
 
 
-# Not `reverse`, which would be most of the cost of a page with a thousand links.
+# A name is quoted onto its list's address. `reverse` would raise for a malformed one, and fail the whole page.
 def cluster_url(name: str, at: datetime | None = None) -> str:
-    return with_query(f"/clusters/{quote(name, safe='')}/", at)
+    return with_query(f"{reverse('clusters')}{quote(name, safe='')}/", at)
 
 
 def scope_url(project: str, name: str, at: datetime | None = None) -> str:
-    return with_query(f"/scopes/{project}/{quote(name, safe='')}/", at)
+    return with_query(f"{reverse('scopes')}{project}/{quote(name, safe='')}/", at)

@@ -123,6 +123,7 @@ class Page(Generic[Row]):
 def paginate(
     rows: "Sequence[Row] | QuerySet[Any, Row]", number: str | int = 1, size: int = PAGE_SIZE, field: str = "page"
 ) -> Page[Row]:
+    """Not Django's `Paginator`, whose pages run their query only when a template reads them."""
     if not re.fullmatch(r"[1-9][0-9]{0,8}", str(number or 1)):
         raise BadFilter(field, f"{str(number)[:50]!r} is not a page number. Pages count from 1.")
     page: Page[Row] = Page([], int(number or 1), size, rows.count() if isinstance(rows, QuerySet) else len(rows))

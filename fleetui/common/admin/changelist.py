@@ -1,4 +1,7 @@
-"""A list that never counts its rows, and never shows them unfiltered because a parameter was bad."""
+"""A list that never counts its rows, and never shows them unfiltered because a parameter was bad.
+
+The stock list counts the table twice for every page, and drops or redirects what it does not understand.
+"""
 
 import re
 from typing import Any

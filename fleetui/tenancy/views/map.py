@@ -1,12 +1,11 @@
 from collections.abc import Iterator
 from dataclasses import asdict
-from html import escape
 from math import ceil
+from typing import NamedTuple
 from urllib.parse import urlencode
 
 from django.http import HttpRequest, HttpResponseBase
 from django.urls import path, reverse
-from django.utils.safestring import SafeString
 
 from fleetui.common.links import cluster_url, scope_url, with_query
 from fleetui.common.pages import Context, page, params, show_filtered
@@ -20,6 +19,14 @@ from sync.tenancy.queries.tenancy_map import Cell, Column, MapFilter, MapRow, Te
 _GROUPINGS = [("cluster", "Nothing"), ("location", "Location"), ("scopes", "Same scopes")]
 # In the order of a drill-down.
 _STEPS = ("project", "location", "label", "scope_set", "scope", "status", "selector", "q")
+
+
+class CellLink(NamedTuple):
+    url: str
+    classes: str
+    title: str
+    # Empty in a single cluster's row, which shows a dot.
+    text: str = ""
 
 
 @page
@@ -63,18 +70,19 @@ def _trail(kept: dict[str, str], drawn: TenancyMap) -> Iterator[tuple[str, str]]
             yield title, with_query(reverse("map"), drawn.at, **so_far)
 
 
-def _row(row: MapRow, drawn: TenancyMap, kept: dict[str, str], ends: list[str], peak: float) -> tuple[MapRow, str, str]:
-    """The cells are joined here, as the template engine would need most of the page's time for a thousand."""
+def _row(
+    row: MapRow, drawn: TenancyMap, kept: dict[str, str], ends: list[str], peak: float
+) -> tuple[MapRow, str, list[CellLink | None]]:
     if row.cluster:
         url = cluster_url(row.cluster, drawn.at)
-        cells = (_named_cell(cell, escape(url)) for cell in row.cells)
+        cells = [_named_cell(cell, url) for cell in row.cells]
     else:
         url = with_query(reverse("map"), drawn.at, **{**kept, **row.narrow})
         start = with_query(
             reverse("map"), drawn.at, **{**kept, **row.narrow, "scope": "", "project": "", "group": "cluster"}
         )
-        cells = (_group_cell(cell, row, start + end, peak) for cell, end in zip(row.cells, ends, strict=True))
-    return row, url, SafeString("".join(cells))
+        cells = [_group_cell(cell, row, start + end, peak) for cell, end in zip(row.cells, ends, strict=True)]
+    return row, url, cells
 
 
 def _link_end(column: Column, kept: dict[str, str], fleet: Tenancy) -> str:
@@ -87,18 +95,18 @@ def _leaving(cell: Cell) -> str:
     return "held" if cell.held else "pending" if cell.pending else ""
 
 
-def _named_cell(cell: Cell, url: str) -> str:
+def _named_cell(cell: Cell, url: str) -> CellLink | None:
     if not cell.bound:
-        return "<td></td>"
-    return f'<td><a class="dot {_leaving(cell)}" href="{url}#scopes" aria-label="{_leaving(cell) or "bound"}"></a></td>'
+        return None
+    return CellLink(f"{url}#scopes", f"dot {_leaving(cell)}", _leaving(cell) or "bound")
 
 
-def _group_cell(cell: Cell, row: MapRow, url: str, peak: float) -> str:
+def _group_cell(cell: Cell, row: MapRow, url: str, peak: float) -> CellLink | None:
     if not cell.bound:
-        return "<td></td>"
+        return None
     shade, leaving = 1 + round(4 * cell.bound / row.clusters / peak), _leaving(cell)
     title = f"{cell.bound:,} of {row.clusters:,}" + (f", {cell.held or cell.pending:,} {leaving}" if leaving else "")
-    return f'<td><a class="s{shade} {leaving}" href="{escape(url)}" title="{title}">{cell.bound:,}</a></td>'
+    return CellLink(url, f"s{shade} {leaving}", title, f"{cell.bound:,}")
 
 
 urlpatterns = [path("map/", map_page, name="map")]
