@@ -268,6 +268,9 @@ class _SetEffect:
             return False
         if self.was.refused_scopes or self.was.row_errors - self.now.row_errors:
             return True
+        # Argo CD skips a name that two rows have, so a second row with a refused name ends that error.
+        if (added := self.now.row_errors - self.was.row_errors) and added & self._whole.row_errors:
+            return True
         return self._fails_for_unknown_reason and (self.joins or self._alters_a_row())
 
     def _alters_a_row(self) -> bool:

@@ -138,6 +138,11 @@ def test_a_name_that_is_not_fully_known_may_date_from_before_the_set_stood_still
     assert {loss.application: loss.fate for loss in losses} == expected
 
 
+def test_a_second_row_with_a_refused_name_lets_the_set_go_on():
+    index = argo([rows()], ["left-over"], name="{{.labels.env}}")
+    assert fates(index, {A: member(A)}, fleet(a=member(A, scopes=()), b=member(B))) == {"left-over": MAYBE}
+
+
 def test_workloads_stay_on_a_cluster_that_left_earlier():
     assert fates(argo([pay()], {A: GONE}), {A: member(A, scopes=())}) == {A: Fate.WORKLOADS_LEFT}
 
