@@ -11,10 +11,10 @@ from fleetui.common.tags import ui
 register = template.Library()
 
 _TONES = {
-    "ok": ["applied"],
-    "info": ["rolling out", "pending", "removing", "deleting", "other fields"],
-    "warn": ["paused", "incomplete", "held", "waiting", "unreachable", "departed", "not ready"],
-    "bad": ["stopped", "rejected", "conflict"],
+    "ok": ["applied", "done"],
+    "info": ["rolling out", "pending", "removing", "deleting", "other fields", "soaking"],
+    "warn": ["paused", "incomplete", "held", "waiting", "unreachable", "departed", "not ready", "needs promotion"],
+    "bad": ["stopped", "rejected", "conflict", "failed"],
     "plain": ["queued", "no clusters"],
 }
 _CERTIFICATE_TONES = {"expired": "bad", "overdue": "warn", "pending": "warn", "valid": "ok", "steady": "ok"}

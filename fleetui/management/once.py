@@ -1,4 +1,4 @@
-from argparse import Action, ArgumentParser, Namespace
+from argparse import Action, ArgumentParser, Namespace, _ActionsContainer
 from typing import Any
 
 from sync.common.core.errors import Refused
@@ -17,5 +17,5 @@ class Once(Action):
         setattr(namespace, self.dest, value)
 
 
-def add_once(parser: ArgumentParser, *flags: str, **options: Any) -> None:
+def add_once(parser: _ActionsContainer, *flags: str, **options: Any) -> None:
     parser.add_argument(*flags, action=Once, default="", **options)

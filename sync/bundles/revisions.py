@@ -1,5 +1,7 @@
 """Storing and deleting bundles. The caller has checked the request, and records who made it."""
 
+from dataclasses import asdict
+
 from django.db import transaction
 from django.db.models import Max
 from django.utils import timezone
@@ -16,6 +18,10 @@ from sync.kube.core.steps import ref_of
 
 def hash_key() -> bytes:
     return encryption.derived_key("content hashes")
+
+
+def is_current(bundle: Bundle, content: Content) -> bool:
+    return bundle.revisions.filter(pk=bundle.revision_id or 0, digest=marks.digest(hash_key(), content)).exists()
 
 
 @transaction.atomic
@@ -38,14 +44,13 @@ def store(
         # What the topology did is not the operator's doing, and keeps its grace period and its holds.
         update_targets(bundle.pk, published)
         bundle.refresh_from_db()
-    digest = marks.digest(hash_key(), content)
-    is_new = not bundle.revisions.filter(pk=bundle.revision_id or 0, digest=digest).exists()
+    is_new = not is_current(bundle, content)
     if is_new:
         recall(bundle, Delivery.objects.filter(bundle=bundle))
         bundle.revision = Revision.objects.create(
             bundle=bundle,
             number=(bundle.revisions.aggregate(last=Max("number"))["last"] or 0) + 1,
-            digest=digest,
+            digest=marks.digest(hash_key(), content),
             sealed=seal(content),
             refs=[list(ref_of(obj)) for obj in content.objects],
             size=len(content.objects),
@@ -53,7 +58,7 @@ def store(
             reason=reason,
         )
     bundle.scopes, bundle.selector, bundle.project = list(target.scopes), target.selector, target.project
-    bundle.deleting_since = None
+    bundle.rollout, bundle.deleting_since = asdict(target.rollout), None
     bundle.save()
     update_targets(bundle.pk, published, by_operator=True)
     transaction.on_commit(lambda: catch_up(bundle.pk, published))

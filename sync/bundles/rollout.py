@@ -1,13 +1,27 @@
-"""Lets a revision through to more clusters, as long as those before them accept it."""
+"""Lets a revision through to more clusters, as long as those before them accept it and are healthy."""
 
-from collections import Counter
+from datetime import datetime
 
 from django.db import transaction
-from django.db.models import Case, Count, F, Q, When
-from django.db.models.functions import Coalesce, Greatest
+from django.db.models import Case, Count, F, Q, Value, When
+from django.db.models.functions import Coalesce, Greatest, Least
+from django.utils import timezone
 
+from sync.bundles.core.readiness import Health
 from sync.bundles.core.schedule import DeliveryState, Priority, batch_size
+from sync.bundles.core.waves import GATES, ClusterProgress, WaveProgress, WaveState, into_waves, judge
 from sync.bundles.models.bundles import Bundle, Deliveries, Delivery, Revision
+from sync.fleet.models.topology import Membership
+
+
+def stopping(health_gate: bool) -> Q:
+    failed = Q(state=DeliveryState.REJECTED)
+    return Q(tolerated=False) & (failed | Q(health=Health.FAILED) if health_gate else failed)
+
+
+def busy(health_gate: bool) -> Q:
+    pending = Q(state=DeliveryState.PENDING)
+    return Q(tolerated=False) & (pending | Q(health=Health.PROGRESSING) if health_gate else pending)
 
 
 def advance(bundle_id: int) -> None:
@@ -15,38 +29,102 @@ def advance(bundle_id: int) -> None:
         bundle = Bundle.objects.select_for_update().filter(pk=bundle_id).first()
         if bundle is None:
             return
-        deliveries = Delivery.objects.filter(bundle=bundle)
+        deliveries, gate = Delivery.objects.filter(bundle=bundle), ""
         if bundle.deleting_since:
             if not deliveries.exists():
                 bundle.delete()
         elif bundle.stable_id != bundle.revision_id or deliveries.filter(state=DeliveryState.QUEUED).exists():
-            _advance(bundle, deliveries.filter(leaving_since=None))
+            gate = _advance(bundle, deliveries.filter(leaving_since=None))
+        if gate != bundle.gate:
+            Bundle.objects.filter(pk=bundle_id).update(gate=gate)
 
 
-def _advance(bundle: Bundle, deliveries: Deliveries) -> None:
+def _advance(bundle: Bundle, deliveries: Deliveries) -> str:
+    """Return the gate that the revision waits at, if any."""
     if not bundle.policy.staged_rollout:
         # A new revision of a grant may take access away.
         priority = bundle.policy.removal_priority if bundle.stable_id else Priority.CHANGE
         deliveries.exclude(wanted=bundle.revision_id).restart(priority, wanted=bundle.revision_id)
-        return _finish(bundle)
-    admitted = deliveries.filter(wanted=bundle.revision_id)
-    states: Counter[str] = Counter()
-    accepted = 0
-    for row in admitted.values("state", "tolerated", "applied").annotate(count=Count("pk")):
-        states["tolerated" if row["tolerated"] else row["state"]] += row["count"]
-        accepted += row["count"] * (row["applied"] == bundle.revision_id)
-    if states[DeliveryState.REJECTED] or bundle.paused_by:
-        return recall(bundle, admitted)
-    if states[DeliveryState.PENDING]:
-        return None
-    # First those that hold a revision which never finished, as this one probably mends it.
-    place = Case(When(state=DeliveryState.REJECTED, then=0), When(state=DeliveryState.UNREACHABLE, then=2), default=1)
-    queue = deliveries.exclude(wanted=bundle.revision_id).order_by(place, F("wanted").desc(nulls_last=True), "cluster")
-    if batch := list(queue.values_list("pk", flat=True)[: batch_size(accepted)]):
-        deliveries.filter(pk__in=batch).restart(wanted=bundle.revision_id)
-    elif accepted:
         _finish(bundle)
-    return None
+        return ""
+    admitted, gated = deliveries.filter(wanted=bundle.revision_id), bundle.target.rollout.health_gate
+    # Most calls end on this one query, without reading each cluster.
+    counts = admitted.aggregate(stopping=Count("pk", filter=stopping(gated)), busy=Count("pk", filter=busy(gated)))
+    if counts["stopping"] or bundle.paused_by:
+        recall(bundle, admitted)
+        return ""
+    return "" if counts["busy"] else _next_batch(bundle, deliveries)
+
+
+def _next_batch(bundle: Bundle, deliveries: Deliveries) -> str:
+    waves, accepted = progress(bundle), 0
+    for wave in waves:
+        # Each wave starts with one cluster, as what worked in the last may fail in this. A canary is that one.
+        accepted = sum(each.accepted for each in wave.clusters) + (0 if bundle.target.rollout.waves else accepted)
+        if wave.state in GATES:
+            if wave.soak_ends:
+                _check_at(deliveries, wave, wave.soak_ends)
+            return wave.state
+        if wave.state is not WaveState.DONE:
+            for some in deliveries.on_clusters(wave.queue()[: batch_size(accepted)]):
+                some.restart(wanted=bundle.revision_id)
+            return ""
+        if wave.holds_others and wave.clusters:
+            pass_wave(bundle, wave)
+    if any(each.accepted for wave in waves for each in wave.clusters):
+        _finish(bundle)
+    return ""
+
+
+def cluster_progress(bundle: Bundle) -> list[ClusterProgress]:
+    gated, admitted = bundle.target.rollout.health_gate, Q(wanted=bundle.revision_id)
+    facts = admitted, Q(applied=bundle.revision_id), admitted & stopping(gated), admitted & busy(gated)
+    rows = Delivery.objects.filter(bundle=bundle, leaving_since=None).values_list(
+        "cluster",
+        "state",
+        "wanted",
+        *(Case(When(fact, then=True), default=False) for fact in facts),
+        "health" if gated else Value(Health.READY.value),
+        Coalesce("health_since", "since"),
+        "checked_at",
+    )
+    return [ClusterProgress(*row) for row in rows]
+
+
+def progress(bundle: Bundle) -> list[WaveProgress]:
+    """Where the current revision stands in each wave."""
+    policy = bundle.target.rollout
+    memberships = Membership.objects.at().filter(name__in=bundle.deliveries.values("cluster"))
+    labels = dict(memberships.values_list("name", "labels")) if policy.waves else {}
+    waves = into_waves(policy, cluster_progress(bundle), labels)
+    returning = policy.is_ordered and _is_rollback(bundle)
+    judge(waves, [wave.key for wave in waves] if returning else _passed(bundle), timezone.now())
+    return waves
+
+
+def _is_rollback(bundle: Bundle) -> bool:
+    """Content that has been through every wave before need not wait again, unless it now reaches new clusters."""
+    revisions = bundle.revisions.filter(finished=True).exclude(pk=bundle.revision_id or 0)
+    same = revisions.filter(digest__in=bundle.revisions.filter(pk=bundle.revision_id or 0).values("digest"))
+    return same.exists() and not bundle.deliveries.filter(leaving_since=None, wanted=None).exists()
+
+
+def _passed(bundle: Bundle) -> list[str]:
+    return list(Revision.objects.values_list("passed_waves", flat=True).get(pk=bundle.revision_id or 0))
+
+
+def pass_wave(bundle: Bundle, wave: WaveProgress) -> None:
+    """Recorded, so that a cluster that joins the wave later does not close its gate again."""
+    if wave.key not in (passed := _passed(bundle)):
+        Revision.objects.filter(pk=bundle.revision_id or 0).update(passed_waves=[*passed, wave.key])
+
+
+def _check_at(deliveries: Deliveries, wave: WaveProgress, moment: datetime) -> None:
+    """Bring the wave's drift checks forward. The last of them to end advances the rollout."""
+    unchecked = [each.cluster for each in wave.clusters if not each.checked_at or each.checked_at < moment]
+    later = Q(check_at__gt=moment) | Q(check_at=moment, due_at__gt=moment, attempts=0)
+    for some in deliveries.on_clusters(unchecked):
+        some.filter(later).update(check_at=moment, due_at=Least("due_at", moment))
 
 
 def recall(bundle: Bundle, deliveries: Deliveries) -> None:

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,7 +11,7 @@ from django.utils import timezone
 from sync import config
 from sync.bundles.core.content import Target
 from sync.bundles.core.schedule import DeliveryState
-from sync.bundles.models.bundles import Bundle, Deliveries, Delivery, InventoryItem
+from sync.bundles.models.bundles import Bundle, Delivery, InventoryItem
 from sync.bundles.models.delivery import Discovery, MatchedTargeting
 from sync.bundles.rollout import advance
 from sync.fleet.core.topology import ClusterName
@@ -130,7 +129,7 @@ def update_targets(bundle_id: int, published: Published, *, by_operator: bool = 
             )
             for name in sorted(new)
         )
-        for some in _batches(bundle, returned):
+        for some in Delivery.objects.filter(bundle=bundle).on_clusters(returned):
             some.restart(leaving_since=None, hold="", check_at=None, applied=None, begun=None, **start)
         _leave(bundle, left, by_operator)
         for name in replaced:
@@ -151,7 +150,7 @@ def _differences(bundle: Bundle, published: Published) -> tuple[set[str], set[st
 def _leave(bundle: Bundle, left: set[str], by_operator: bool) -> None:
     # Argo CD keeps a deleted scope's Applications, so the objects that they rely on stay until that is approved.
     hold = _deleted_scope(bundle, left) if left and bundle.policy.guarded_removals and not by_operator else ""
-    for some in _batches(bundle, left):
+    for some in Delivery.objects.filter(bundle=bundle).on_clusters(left):
         some.restart(bundle.policy.removal_priority, leaving_since=timezone.now(), hold=hold)
 
 
@@ -182,9 +181,3 @@ def _wake_waiting(published: Published) -> None:
             continue
         if cluster in usable or (state == DeliveryState.DEPARTED) == (cluster in published.uids):
             Delivery.objects.filter(pk=pk).wake()
-
-
-def _batches(bundle: Bundle, clusters: Collection[str]) -> Iterator[Deliveries]:
-    names = sorted(clusters)
-    for start in range(0, len(names), 500):
-        yield Delivery.objects.filter(bundle=bundle, cluster__in=names[start : start + 500])

@@ -15,6 +15,7 @@ from sync.sandbox.process import LOOPBACK, Child, SandboxError, free_port, liste
 Object = dict[str, Any]
 # All are cluster administrators; separate names keep their writes apart in an audit log.
 USERS = ("admin", "argocd", "gateway", "controller-manager")
+WORKLOADS = "deployment,replicaset,statefulset,daemonset,job"
 CONTENT_TYPES = {"PATCH": "application/merge-patch+json"}
 
 
@@ -63,6 +64,7 @@ class ApiServer(Child):
             f"--service-account-signing-key-file={key}",
             f"--service-account-issuer={self.url}",
             "--authorization-mode=RBAC",
+            "--allow-privileged=true",
             "--endpoint-reconciler-type=none",
             "--service-cluster-ip-range=10.0.0.0/16",
         ]
@@ -129,13 +131,13 @@ class ApiServer(Child):
 
 
 class ControllerManager(Child):
-    """Fills aggregated roles such as `view`, finishes the deletion of Namespaces and gives Deployments a status."""
+    """Fills aggregated roles such as `view`, finishes the deletion of Namespaces and makes the Pods of workloads."""
 
     def __init__(self, server: ApiServer) -> None:
         self.server = server
         flags = [
             f"--kubeconfig={server.kubeconfig_for('controller-manager')}",
-            "--controllers=clusterrole-aggregation,namespace,garbagecollector,serviceaccount,deployment,replicaset",
+            f"--controllers=clusterrole-aggregation,namespace,garbagecollector,serviceaccount,{WORKLOADS}",
             "--leader-elect=false",
             "--secure-port=0",
         ]

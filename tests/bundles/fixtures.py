@@ -1,10 +1,15 @@
 """Fixtures for anything that is delivered. Import them into a folder's conftest.py."""
 
+import json
 import secrets
+import sys
 import uuid
+from dataclasses import replace
+from io import BytesIO, StringIO, TextIOWrapper
 
 import pytest
 import yaml
+from django.core.management import call_command
 from django.utils import timezone
 
 from sync.access.grants import expire_due
@@ -12,11 +17,13 @@ from sync.bundles.actions import submit
 from sync.bundles.core.content import Content
 from sync.bundles.core.documents import File
 from sync.bundles.core.manifests import read_manifests
+from sync.bundles.core.waves import RolloutPolicy
 from sync.bundles.delivery import cluster
 from sync.bundles.delivery.due import due_tasks
 from sync.bundles.models.bundles import Delivery
 from sync.bundles.queries import status
 from sync.bundles.targets import ensure_targets_current, targeting
+from sync.common.core.errors import FleetuiError
 from sync.fleet.models.fleet import Fleet
 from sync.fleet.models.history import Change
 from sync.fleet.models.topology import Binding, Layer, Membership, Scope
@@ -24,7 +31,7 @@ from sync.locks import lock
 from sync.sandbox.gateway import Gateway
 from sync.sandbox.kube import manifest
 
-__all__ = ["gateway", "world"]
+__all__ = ["bundle", "gateway", "world"]
 
 A, B, C = "a.us-east1.123", "b.us-east1.123", "c.europe-west1.123"
 
@@ -45,11 +52,29 @@ def world(transactional_db, gateway, configure, hub, members):
     return World(gateway, members[0], hub, members[1])
 
 
+@pytest.fixture
+def bundle(world, monkeypatch):
+    """Runs the command in this process, with no worker. `objects` are its standard input."""
+
+    def run(*arguments, objects=(), fails=""):
+        monkeypatch.setattr(sys, "stdin", TextIOWrapper(BytesIO(yaml.safe_dump_all(objects).encode())))
+        output = StringIO()
+        if fails:
+            with pytest.raises(FleetuiError, match=fails):
+                call_command("bundle", *arguments, stdout=output, stderr=StringIO())
+        else:
+            call_command("bundle", *arguments, stdout=output, stderr=StringIO())
+        return json.loads(output.getvalue()) if "json" in arguments else output.getvalue()
+
+    return run
+
+
 class World:
     """A published fleet as `small_fleet` is, on real API servers, with the worker's steps called in this process."""
 
     def __init__(self, gateway, a, b, c):
         self.gateway, self.a, self.b, self.c = gateway, a, b, c
+        self.rollout = RolloutPolicy(health_gate=False)  # without a Kubelet, no workload becomes ready
         self.ns = f"team-{secrets.token_hex(4)}"  # exists on all three; also a unique name for cluster-wide objects
         for server in (a, b, c):
             server.apply(manifest("v1", "Namespace", self.ns))
@@ -85,7 +110,7 @@ class World:
 
     def submit(self, objects, name="base", scopes=("pay",), selector="", confirmed=True, **options):
         content = Content(read_manifests([File("test.yaml", yaml.safe_dump_all(objects).encode())]), **options)
-        target = submit.choose_target(name, scopes, selector)
+        target = replace(submit.choose_target(name, scopes, selector), rollout=self.rollout)
         return submit.apply(name, content, target, "operator", confirmed=confirmed)
 
     def apply(self, objects, name="base", **options):

@@ -2,37 +2,15 @@
 
 import json
 import re
-import sys
-from io import BytesIO, StringIO, TextIOWrapper
 from pathlib import Path
 
 import pytest
 import yaml
-from django.core.management import call_command
 
 from sync.accounts.models import OperatorAction
 from sync.bundles.models.bundles import Bundle
-from sync.common.core.errors import FleetuiError
 from sync.sandbox.kube import manifest
 from tests.bundles.fixtures import A, B, C, crd, live, role_binding
-
-
-@pytest.fixture
-def bundle(world, monkeypatch):
-    """Runs the command in this process, with no worker. `objects` are its standard input."""
-
-    def run(*arguments, objects=(), fails=""):
-        monkeypatch.setattr(sys, "stdin", TextIOWrapper(BytesIO(yaml.safe_dump_all(objects).encode())))
-        output = StringIO()
-        if fails:
-            with pytest.raises(FleetuiError, match=fails):
-                call_command("bundle", *arguments, stdout=output, stderr=StringIO())
-        else:
-            call_command("bundle", *arguments, stdout=output, stderr=StringIO())
-        return json.loads(output.getvalue()) if "json" in arguments else output.getvalue()
-
-    return run
-
 
 APPLY = ("apply", "base", "-f", "-", "--scope", "pay")
 DIFF = ("diff", "base", "-f", "-", "-o", "json")

@@ -14,9 +14,9 @@ from fleetui.common.roles import Role, actor, require
 from sync.access.actions import file, grants
 from sync.access.core.file import read_grants
 from sync.access.core.terms import MAX_GRANTS, RequestedGrant, SubjectKind, Terms
-from sync.access.core.times import parse_duration
 from sync.access.queries import grants as queries
 from sync.bundles.core.documents import File
+from sync.common.core.durations import parse_duration
 from sync.common.listing import parse_filter
 from sync.kube.core.steps import Outcome
 

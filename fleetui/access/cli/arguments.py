@@ -9,7 +9,7 @@ from fleetui.management.files import read_files
 from fleetui.management.once import add_once
 from sync.access.core.file import read_grants
 from sync.access.core.terms import RequestedGrant, Terms
-from sync.access.core.times import parse_duration
+from sync.common.core.durations import parse_duration
 from sync.common.core.errors import Refused
 
 

@@ -15,8 +15,8 @@ from fleetui.common.pages import action, reason, show
 from fleetui.common.roles import Role, actor, require
 from sync.access.actions import grants
 from sync.access.core.terms import RequestedGrant
-from sync.access.core.times import parse_duration
 from sync.access.queries.grants import scope_fleets
+from sync.common.core.durations import parse_duration
 from sync.common.core.errors import NeedsConfirmation, Refused
 
 

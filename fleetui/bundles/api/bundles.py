@@ -1,6 +1,7 @@
 """Bundles: submitting, previewing and steering them."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, Literal
 
 from django.http import HttpRequest
 from ninja import Field, Query
@@ -12,9 +13,11 @@ from fleetui.common.api.schemas import page_of, schema_of
 from fleetui.common.roles import Role, actor, require
 from sync.bundles.actions import control, submit
 from sync.bundles.actions.contents import content_of
+from sync.bundles.actions.ordering import with_rollout
 from sync.bundles.core.content import Content, Target
 from sync.bundles.core.documents import File
-from sync.bundles.queries import detail, preview, status
+from sync.bundles.core.waves import Wave
+from sync.bundles.queries import detail, preview, status, waves
 
 router = ApiRouter("bundles", tag="bundles")
 
@@ -22,6 +25,12 @@ _CONFIRM = "Go ahead even if most of the bundle is removed"
 _STATUS = schema_of(status.BundleStatus)
 _DIFF = schema_of(preview.Diff)
 _SUBMITTED = schema_of(submit.Submitted)
+
+
+class BundleWaveInput(Input):
+    selector: str
+    soak: str = Field("", description="How long it must stay healthy before the next wave starts, such as 30m")
+    promote: Literal["auto", "manual"] = "auto"
 
 
 class BundleManifests(Input):
@@ -36,9 +45,16 @@ class BundleManifests(Input):
     namespace: str = Field("default", description="For objects that name none")
     adopt: bool = False
     force_conflicts: bool = False
+    waves: list[BundleWaveInput] | None = Field(None, description="Left out, the bundle keeps this and the next three")
+    canary: str | None = Field(None, description="In place of waves, the cluster that goes first")
+    health_gate: bool | None = Field(None, description="Each batch waits until the last is ready. On at first")
+    deadline: str | None = Field(None, description="How long a cluster may take to become ready. 10m at first")
 
     def parsed(self, name: str) -> tuple[Content, Target]:
         target = submit.choose_target(name, self.scopes, self.selector, self.whole_fleet, self.project)
+        listed = [Wave(each.selector, each.soak, each.promote == "manual") for each in self.waves or ()]
+        order = None if self.waves is None else listed
+        target = with_rollout(target, order, self.canary, self.health_gate, self.deadline)
         files = [File("manifests", self.manifests.encode(errors="surrogatepass"))] if self.manifests else []
         options = self.namespace, self.adopt, self.force_conflicts, self.from_secret, self.only, self.sentinel
         return content_of(files, *options), target
@@ -55,6 +71,11 @@ class BundleDiffRequest(BundleManifests):
 class BundleRollback(Reason):
     revision: int | None = Field(None, description="By default the one before")
     confirm: bool = Field(False, description=_CONFIRM)
+
+
+class BundlePromotion(Reason):
+    revision: int | None = Field(None, description="Only if this is still the current revision")
+    wave: int | None = Field(None, description="Only if it waits at the wave of this number")
 
 
 class BundleApproval(Reason):
@@ -115,9 +136,12 @@ def apply_bundle(request: HttpRequest, name: str, body: BundleSubmission) -> Any
 @router.post("/bundles/{name}/diff", response=_DIFF, summary="Show what an apply would change")
 @require(Role.DEPLOYER)
 def diff_bundle(request: HttpRequest, name: str, body: BundleDiffRequest) -> Any:
+    content, target = body.parsed(name)
     if body.server:
-        return preview.server_side(submit.request_dry_run(name, *body.parsed(name), actor(request)))
-    return preview.client_side(name, *body.parsed(name))
+        diff = preview.server_side(submit.request_dry_run(name, content, target, actor(request)))
+    else:
+        diff = preview.client_side(name, content, target)
+    return replace(diff, order=waves.order(name, content, target))
 
 
 @router.get("/bundle-previews/{number}", response=_DIFF, summary="Follow a server dry run")
@@ -150,6 +174,13 @@ def pause_bundle(request: HttpRequest, name: str, body: Reason = NO_REASON) -> A
 @require(Role.DEPLOYER)
 def resume_bundle(request: HttpRequest, name: str, body: Reason = NO_REASON) -> Any:
     control.resume(name, actor(request), body.reason)
+    return get_bundle(request, name)
+
+
+@router.post("/bundles/{name}/promote", response=_STATUS, summary="Go beyond the wave that the revision waits at")
+@require(Role.DEPLOYER)
+def promote_bundle(request: HttpRequest, name: str, body: BundlePromotion) -> Any:
+    control.promote(name, actor(request), body.reason, revision=body.revision, wave=body.wave)
     return get_bundle(request, name)
 
 

@@ -1,12 +1,15 @@
 """The verbs and options of `fleetui bundle`."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
 from fleetui.management.base import add_timeout, add_verb
 from fleetui.management.files import read_files
 from fleetui.management.once import add_once
 from sync.bundles.actions.contents import content_of
-from sync.bundles.core.content import Content
+from sync.bundles.actions.ordering import with_rollout
+from sync.bundles.actions.submit import choose_target
+from sync.bundles.core.content import Content, Target
+from sync.bundles.core.waves import Wave
 
 
 def add_verbs(parser: ArgumentParser) -> None:
@@ -28,6 +31,7 @@ def add_verbs(parser: ArgumentParser) -> None:
     diff = verb("diff", "show what apply would change", changes=False)
     for sub in (apply, diff):
         _add_submission(sub)
+        _add_rollout(sub)
     diff.add_argument("--server", action="store_true", help="ask the clusters, by dry run")
     diff.add_argument("--cluster", action="append", default=[], help="only this cluster; repeatable")
     verb("list", "list the bundles", changes=False, name=False)
@@ -37,6 +41,9 @@ def add_verbs(parser: ArgumentParser) -> None:
     add_timeout(verb("sync", "check for drift now, and repair it"))
     verb("pause", "let no further cluster take a new revision")
     verb("resume", "go on after a pause, or past the clusters that stopped the rollout", waits=True)
+    promote = verb("promote", "let the revision go beyond the wave that it waits at", waits=True)
+    promote.add_argument("--revision", type=int, help="only if this is still the current revision")
+    promote.add_argument("--wave", type=int, metavar="NUMBER", help="only if it waits at this wave")
     rollback = verb("rollback", "roll out an earlier revision's content again", waits=True)
     rollback.add_argument("--to", type=int, metavar="REVISION", help="by default the one before")
     for sub in (apply, rollback):
@@ -47,6 +54,12 @@ def add_verbs(parser: ArgumentParser) -> None:
     approve.add_argument("--keep", action="store_true", help="leave the objects in place, and stop managing them")
     abandon = verb("abandon", "stop waiting for a cluster to confirm a removal")
     abandon.add_argument("--cluster", action="append", required=True, help="its ID or full name; repeatable")
+
+
+def target(args: Namespace) -> Target:
+    chosen = choose_target(args.name, args.scope, args.selector, args.all, args.project)
+    waves = [Wave.parse(text) for text in args.wave] if args.wave or args.no_waves else None
+    return with_rollout(chosen, waves, args.canary or None, args.health_gate, args.deadline or None)
 
 
 def content(args: Namespace) -> Content:
@@ -81,3 +94,19 @@ def _add_submission(sub: ArgumentParser) -> None:
     add_once(sub, "--project", metavar="NUMBER", help="only in this fleet, of several")
     sub.add_argument("--adopt", action="store_true", help="take over objects that exist and are not fleetui's")
     sub.add_argument("--force-conflicts", action="store_true", help="also overwrite fields that controllers manage")
+
+
+def _add_rollout(sub: ArgumentParser) -> None:
+    group = sub.add_argument_group("rollout", "The bundle keeps these until they are given again.")
+    order = group.add_mutually_exclusive_group()
+    order.add_argument(
+        "--wave",
+        action="append",
+        default=[],
+        metavar="SELECTOR[:SOAK|:promote]",
+        help="these clusters go next, as in env=dev:30m; repeatable",
+    )
+    add_once(order, "--canary", metavar="CLUSTER", help="without waves, the cluster that goes first")
+    order.add_argument("--no-waves", action="store_true", help="forget the waves and the canary")
+    group.add_argument("--health-gate", action=BooleanOptionalAction, help="each batch waits for readiness (on)")
+    add_once(group, "--deadline", metavar="DURATION", help="how long a cluster may take to become ready (10m)")

@@ -5,8 +5,9 @@ from textwrap import indent
 
 from fleetui.management.base import table
 from sync.bundles.queries.preview import Diff
-from sync.bundles.queries.status import Cause, Held, Summary
-from sync.common.core.wording import some
+from sync.bundles.queries.status import BundleStatus, Summary
+from sync.bundles.queries.waves import Order, WaveRow
+from sync.common.core.wording import some, stamp
 
 
 def tally(counts: dict[str, int]) -> str:
@@ -31,10 +32,14 @@ def listing(summaries: Sequence[Summary]) -> str:
     )
 
 
-def report(summary: Summary, causes: Sequence[Cause], held: Held) -> str:
+def report(summary: BundleStatus) -> str:
+    held = summary.held
     objects = f"{summary.objects:,}" if summary.objects else "from each cluster's Secret"
     lines = [progress(summary), f"Target: {summary.target}. Objects: {objects}."]
-    for cause in causes:
+    if summary.waves:
+        waves = [(w.number, w.title, w.state, f"{w.healthy}/{w.clusters}", _gate(w)) for w in summary.waves]
+        lines += ["", table(("wave", "clusters", "state", "healthy", "then"), waves)]
+    for cause in summary.causes:
         lines += ["", f"{cause.state} on {some(cause.clusters, cause.count)}:", f"  {cause.reason}"]
     if held.plan:
         rows = [(each.object, some(each.clusters), each.reason) for each in held.objects]
@@ -42,7 +47,22 @@ def report(summary: Summary, causes: Sequence[Cause], held: Held) -> str:
         lines.append(f"Delete them: fleetui bundle approve {summary.name} {held.plan}  (--keep leaves them in place)")
     if summary.status == "stopped":
         lines += ["", f"Apply a mended revision, or run `fleetui bundle rollback {summary.name}` or `resume`."]
+    if summary.status == "needs promotion":
+        lines += ["", f"Go on to the next wave: fleetui bundle promote {summary.name} --revision {summary.revision}"]
     return "\n".join(lines)
+
+
+def _gate(wave: WaveRow) -> str:
+    if wave.soak_ends:
+        return f"soak until {stamp(wave.soak_ends)}"
+    return "promote" if wave.manual else wave.soak and f"soak {wave.soak}"
+
+
+def _order(order: Order) -> list[str]:
+    gate = f"Each batch must be ready within {order.deadline}." if order.health_gate else "The health gate is off."
+    rows = [(wave.number, wave.title, wave.clusters, _gate(wave)) for wave in order.waves]
+    waves = [table(("wave", "clusters", "count", "then"), rows)] if rows else []
+    return ["", f"{order.first} goes first. {gate}", *waves]
 
 
 def diff(result: Diff) -> str:
@@ -54,4 +74,6 @@ def diff(result: Diff) -> str:
             lines += [indent(entry.diff, "    ")] if entry.diff else []
     if result.skipped:
         lines.append(f"{result.skipped:,} more clusters were not asked. Name others with --cluster.")
+    if result.order and result.order.first:
+        lines += _order(result.order)
     return "\n".join(lines) or "No cluster matches."

@@ -14,7 +14,7 @@ from fleetui.common.pages import Context, action, filter_of, page, paged, paged_
 from fleetui.common.roles import Role, actor, require
 from sync.bundles.actions import control, submit
 from sync.bundles.models.bundles import Bundle
-from sync.bundles.queries import detail, status
+from sync.bundles.queries import detail, status, waves
 from sync.common.core.errors import Refused
 
 
@@ -85,8 +85,8 @@ def history(request: HttpRequest, name: str) -> HttpResponseBase:
 
 def _frame(bundle: Bundle, tab: str) -> dict[str, Any]:
     summary = status.summaries([bundle])[0]
-    busy = bool(summary.counts.keys() & {"pending", "removing"})
-    return {"bundle": bundle, "summary": summary, "tab": tab, "busy": busy}
+    busy = bool(summary.counts.keys() & {"pending", "removing"} or summary.progressing)
+    return {"bundle": bundle, "summary": summary, "tab": tab, "busy": busy, "waves": waves.of_bundle(bundle)}
 
 
 def _button(act: Callable[[str, str, str], None], done: str) -> Callable[..., HttpResponseBase]:
@@ -119,6 +119,13 @@ def rollback(request: HttpRequest, name: str, number: int) -> HttpResponseBase:
 
 @require(Role.DEPLOYER)
 @action
+def promote(request: HttpRequest, name: str, number: int, wave: int) -> str:
+    title = control.promote(name, actor(request), reason(request), revision=number, wave=wave)
+    return f"Revision {number} is promoted beyond {title}."
+
+
+@require(Role.DEPLOYER)
+@action
 def approve(request: HttpRequest, name: str) -> HttpResponseBase:
     form, keep = request.POST, "keep" in request.POST
     if not keep and form.get("confirm", "").strip() != "delete":
@@ -145,6 +152,7 @@ urlpatterns = [
     path("bundles/<slug:name>/revisions/", revisions, name="bundle-revisions"),
     path("bundles/<slug:name>/revisions/<int:number>/", revision, name="bundle-revision"),
     path("bundles/<slug:name>/revisions/<int:number>/rollback/", rollback, name="bundle-rollback"),
+    path("bundles/<slug:name>/revisions/<int:number>/promote/<int:wave>/", promote, name="bundle-promote"),
     path("bundles/<slug:name>/history/", history, name="bundle-history"),
     path("bundles/<slug:name>/sync/", _button(control.sync, "Every cluster is being checked."), name="bundle-sync"),
     path("bundles/<slug:name>/pause/", _button(control.pause, "The rollout is paused."), name="bundle-pause"),

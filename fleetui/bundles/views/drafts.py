@@ -9,6 +9,7 @@ from django.shortcuts import redirect
 from django.urls import path
 from django.views.decorators.http import require_http_methods
 
+from fleetui.bundles.views.rollout_form import RolloutForm, initial_rollout, with_submitted_rollout
 from fleetui.common.pages import action, page, reason, show
 from fleetui.common.roles import Role, actor, require
 from sync.bundles.actions import submit
@@ -16,11 +17,11 @@ from sync.bundles.actions.contents import content_of
 from sync.bundles.agents.queries import sourced
 from sync.bundles.core.documents import MAX_BYTES, File
 from sync.bundles.models.bundles import unseal
-from sync.bundles.queries import preview, status
+from sync.bundles.queries import preview, status, waves
 from sync.common.core.errors import NotFound, Refused
 
 
-class BundleForm(forms.Form):
+class BundleForm(RolloutForm):
     name = forms.CharField(max_length=63, help_text="Lower-case letters, digits and hyphens.")
     scopes = forms.CharField(required=False, help_text="Scope IDs, separated by commas.")
     selector = forms.CharField(label="Label selector", required=False, help_text="Such as env=prod.")
@@ -57,6 +58,7 @@ def _initial(request: HttpRequest) -> dict[str, Any]:
     if not (bundle := status.existing(request.GET.get("name", ""))):
         return {"scopes": request.GET.get("scope", "")}
     initial = {"name": bundle.name, "scopes": ", ".join(bundle.scopes), "selector": bundle.selector}
+    initial |= initial_rollout(bundle.target.rollout)
     if content := sourced(bundle):
         initial |= {"from_secret": content.source, "only": ", ".join(content.only), "sentinel": content.sentinel}
         initial |= {"namespace": content.namespace}
@@ -66,6 +68,7 @@ def _initial(request: HttpRequest) -> dict[str, Any]:
 def _save(request: HttpRequest, form: dict[str, Any]) -> int:
     scopes = form["scopes"].replace(",", " ").split()
     target = submit.choose_target(form["name"], scopes, form["selector"], form["whole_fleet"], form["project"])
+    target = with_submitted_rollout(target, form)
     files = [File(str(upload.name), upload.read(MAX_BYTES + 1)) for upload in request.FILES.getlist("files")]
     files += [File("The pasted text", form["manifests"].encode())] if form["manifests"].strip() else []
     agent = form["from_secret"], form["only"].replace(",", " ").split(), form["sentinel"]
@@ -82,6 +85,7 @@ def draft(request: HttpRequest, number: int, dry_run: int | None = None) -> Http
     if diff.bundle != found.name:
         raise NotFound("That dry run is of another bundle.")
     context = {"draft": found, "content": content, "diff": diff, "bundle": bundle}
+    context["order"] = waves.order(found.name, content, found.target)
     return show(request, "bundles/draft.html", context | {"warning": submit.warning(found.name, content, found.target)})
 
 

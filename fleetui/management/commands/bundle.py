@@ -1,5 +1,6 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from django.utils import timezone
@@ -8,8 +9,7 @@ from fleetui.bundles.cli import arguments, text
 from fleetui.management import base
 from fleetui.management.waiting import dry_run_result, ticks
 from sync.bundles.actions import control, submit
-from sync.bundles.core.content import Target
-from sync.bundles.queries import detail, preview, status
+from sync.bundles.queries import detail, preview, status, waves
 from sync.common.core.errors import FleetuiError, NeedsConfirmation
 from sync.common.core.shapes import as_data
 from sync.common.core.wording import some
@@ -26,7 +26,7 @@ class Command(base.Command):
         getattr(self, f"_{options['verb']}")(Namespace(**options))
 
     def _apply(self, args: Namespace) -> None:
-        target = _target(args)
+        target = arguments.target(args)
         content = arguments.content(args)
         self._submit(
             args, lambda yes: submit.apply(args.name, content, target, base.actor(), args.reason, confirmed=yes)
@@ -36,7 +36,7 @@ class Command(base.Command):
         self._submit(args, lambda yes: submit.rollback(args.name, args.to, base.actor(), args.reason, confirmed=yes))
 
     def _diff(self, args: Namespace) -> None:
-        target = _target(args)
+        target = arguments.target(args)
         content, only = arguments.content(args), None
         if args.cluster:
             reached = {name for names in preview.situations(args.name, target).values() for name in names}
@@ -45,6 +45,7 @@ class Command(base.Command):
             result = dry_run_result(submit.request_dry_run(args.name, content, target, base.actor(), only))
         else:
             result = preview.client_side(args.name, content, target, only)
+        result = replace(result, order=waves.order(args.name, content, target))
         self.emit(result, text.diff(result))
         if result.pending or any("failed" in group.counts for group in result.groups):
             raise FleetuiError("The dry run failed on some clusters.")
@@ -80,6 +81,10 @@ class Command(base.Command):
     def _resume(self, args: Namespace) -> None:
         control.resume(args.name, base.actor(), args.reason)
         self._conclude(args)
+
+    def _promote(self, args: Namespace) -> None:
+        wave = control.promote(args.name, base.actor(), args.reason, revision=args.revision, wave=args.wave)
+        self._conclude(args, f"Promoted beyond {wave}.")
 
     def _delete(self, args: Namespace) -> None:
         control.delete(args.name, base.actor(), args.reason)
@@ -122,27 +127,24 @@ class Command(base.Command):
                 last, since = line, now
                 self.stderr.write(line, str)
             elif (now - since).total_seconds() > args.timeout:
-                if not detail.is_busy(args.name):
+                if not (summary.progressing or summary.status == "soaking" or detail.is_busy(args.name)):
                     return
-                since = now  # a large bundle, or the request budget, is no reason to give up
+                since = now  # a large bundle, the request budget, a deadline or a soak is no reason to give up
 
     def _report(self, name: str, headline: str = "", **facts: object) -> None:
-        if not (bundle := status.existing(name)):
+        if not status.existing(name):
             return self.emit({"name": name, "status": "deleted", **facts}, f"{headline} {name} is deleted.".strip())
-        summary, causes, held = status.summaries([bundle])[0], status.causes(bundle), status.held(bundle)
-        data = as_data(summary) | {"causes": causes, "held": held} | facts
-        return self.emit(data, f"{headline}\n{text.report(summary, causes, held)}".strip())
+        found = status.bundle_status(name)
+        return self.emit(as_data(found) | facts, f"{headline}\n{text.report(found)}".strip())
 
     def _require_success(self, args: Namespace) -> None:
         summary = _summary(args.name)
+        if summary and summary.status == "needs promotion":
+            raise FleetuiError(f"Bundle {summary.name} needs promotion to reach its other clusters.")
         if summary and summary.status not in ("applied", "no clusters"):
             raise FleetuiError(f"Bundle {summary.name} is {summary.status}.")
         if summary and getattr(args, "ready", False) and summary.ready < summary.clusters:
             raise FleetuiError(f"Bundle {summary.name} is applied, but not ready.")
-
-
-def _target(args: Namespace) -> Target:
-    return submit.choose_target(args.name, args.scope, args.selector, args.all, args.project)
 
 
 def _summary(name: str) -> status.Summary | None:
@@ -155,8 +157,8 @@ def _is_settled(summary: status.Summary, ready: bool) -> bool:
     phases = summary.counts.keys()
     if phases & {"pending", "removing"}:
         return False
-    if summary.status in ("stopped", "paused"):
+    if summary.status in ("stopped", "paused", "needs promotion"):
         return True
-    if phases & {"queued", "waiting", "unreachable"}:
+    if summary.progressing or phases & {"queued", "waiting", "unreachable"}:
         return False
     return bool(phases) if summary.status == "deleting" else not ready or summary.ready == summary.applied

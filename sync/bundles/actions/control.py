@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from django.db import transaction
 
 from sync.accounts.models import OperatorAction
-from sync.bundles import removals, revisions
+from sync.bundles import removals, revisions, rollout
 from sync.bundles.core.schedule import DeliveryState, Priority
+from sync.bundles.core.waves import GATES
 from sync.bundles.models.bundles import Bundle, Delivery
 from sync.bundles.queries import status
 from sync.bundles.rollout import advance
@@ -28,9 +29,32 @@ def resume(name: str, actor: str, reason: str = "") -> None:
     bundle = status.find(name)
     OperatorAction.record(actor, "resume bundle", name, reason)
     if not bundle.paused_by:
-        Delivery.objects.filter(bundle=bundle, state=DeliveryState.REJECTED).wake(Priority.RETRY, tolerated=True)
+        stopping = rollout.stopping(bundle.target.rollout.health_gate)
+        Delivery.objects.filter(stopping, bundle=bundle).wake(Priority.RETRY, tolerated=True)
     Bundle.objects.filter(pk=bundle.pk).update(paused_by="")
     advance(bundle.pk)
+
+
+@transaction.atomic
+def promote(name: str, actor: str, reason: str = "", *, revision: int | None = None, wave: int | None = None) -> str:
+    """Let the revision go beyond the wave that it waits at, and return that wave's title.
+
+    `revision` and `wave` are the numbers that the operator saw, so that a repeated request opens no second gate.
+    """
+    bundle = Bundle.objects.select_for_update().get(pk=status.find(name).pk)
+    assert bundle.revision is not None
+    if revision not in (None, bundle.revision.number):
+        raise Refused(f"Bundle {name} is at revision {bundle.revision.number}, not {revision}. Look at it again.")
+    gates = [(number, each) for number, each in enumerate(rollout.progress(bundle), 1) if each.state in GATES]
+    if not (bundle.gate and gates):
+        raise Refused(f"Bundle {name} is {status.summary(name).status}, and no wave waits to be promoted.")
+    number, waiting = gates[0]
+    if wave not in (None, number):
+        raise Refused(f"Bundle {name} waits at wave {number}, not {wave}. Look at it again.")
+    OperatorAction.record(actor, "promote bundle", name, reason, revision=bundle.revision.number, wave=waiting.title)
+    rollout.pass_wave(bundle, waiting)
+    advance(bundle.pk)
+    return waiting.title
 
 
 @transaction.atomic

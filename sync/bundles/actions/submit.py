@@ -1,7 +1,7 @@
 """Submitting a revision, previewing it, and going back to an earlier one."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import chain, zip_longest
 
 from django.db import transaction
@@ -9,6 +9,7 @@ from django.db import transaction
 from sync.accounts.models import OperatorAction
 from sync.bundles import revisions
 from sync.bundles.core.content import Content, Target
+from sync.bundles.core.waves import RolloutPolicy
 from sync.bundles.models.bundles import Bundle, Draft, seal, unseal
 from sync.bundles.models.delivery import DryRun
 from sync.bundles.queries import preview, status
@@ -37,14 +38,14 @@ class Submitted:
 def choose_target(
     name: str, scopes: Sequence[str] = (), selector: str = "", whole_fleet: bool = False, project: str = ""
 ) -> Target:
-    """With nothing chosen, a bundle that exists keeps its target."""
+    """With nothing chosen, a bundle that exists keeps its target. It keeps its rollout policy in any case."""
     if not is_dns_label(name):
         raise Refused(f"{name[:80]!r} cannot name a bundle. Use up to 63 lower-case letters, digits and hyphens.")
-    selector = selector.strip()
+    selector, bundle = selector.strip(), status.existing(name)
     if whole_fleet and (scopes or selector):
         raise Refused("Choose either the whole fleet, or scopes and a selector.")
     if not (scopes or selector or whole_fleet):
-        if not project and (bundle := status.existing(name)):
+        if not project and bundle:
             return bundle.target
         raise Refused("Say where the bundle goes: scopes, a label selector or the whole fleet.")
     selectors.parse(selector)
@@ -56,7 +57,7 @@ def choose_target(
         if scope not in known:
             hint = "Check its ID." if fleets else "No fleet has been read yet: run `fleetui sync` first."
             raise Refused(f"There is no scope named {scope!r}. {hint}")
-    return Target(tuple(sorted(set(scopes))), selector, project)
+    return Target(tuple(sorted(set(scopes))), selector, project, bundle.target.rollout if bundle else RolloutPolicy())
 
 
 @transaction.atomic
@@ -123,6 +124,7 @@ def apply_draft(draft: Draft, seen: str, actor: str, reason: str = "", *, confir
     target = choose_target(
         draft.name, draft.scopes, draft.selector, not (draft.scopes or draft.selector), draft.project
     )
+    target = replace(target, rollout=draft.target.rollout)
     done = apply(draft.name, unseal(draft.sealed), target, actor, reason, confirmed=confirmed)
     draft.delete()
     return done

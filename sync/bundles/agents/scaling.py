@@ -8,6 +8,7 @@ from django.utils import timezone
 from sync import config
 from sync.bundles.agents.core import deployments
 from sync.bundles.agents.models import Restart
+from sync.bundles.core.pods import pod_selector
 from sync.bundles.core.schedule import Priority
 from sync.bundles.delivery.inventory import Interrupted, note
 from sync.bundles.delivery.run import DeliveryRun
@@ -40,7 +41,7 @@ def stop(member: Member, restart: Restart) -> str:
 
 def pods_of(member: Member, live: Obj) -> list[Obj]:
     namespace = live["metadata"]["namespace"]
-    return list(member.list_by_name("v1", "Pod", namespace, selector=deployments.pod_selector(live)).values())
+    return list(member.list_by_name("v1", "Pod", namespace, selector=pod_selector(live)).values())
 
 
 def start(member: Member, restart: Restart) -> Obj | None:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from sync.bundles.core.waves import RolloutPolicy
 from sync.common.core import selectors
 from sync.fleet.core.topology import ClusterName
 from sync.kube.core.steps import Obj
@@ -31,6 +32,8 @@ class Target:
     selector: str = ""
     # Empty for every fleet.
     project: str = ""
+    # In what order they take a revision. It belongs to the bundle, so a rollback does not change it.
+    rollout: RolloutPolicy = field(default_factory=RolloutPolicy)
 
     def __str__(self) -> str:
         parts = [

@@ -11,6 +11,7 @@ from opentelemetry import trace
 
 from sync import config
 from sync.bundles.core.schedule import DeliveryState, Priority, backoff, next_check
+from sync.bundles.delivery import health
 from sync.bundles.delivery.budget import Budget
 from sync.bundles.delivery.inventory import Interrupted
 from sync.bundles.delivery.live import Reader, connect
@@ -119,6 +120,7 @@ def _changed_fields(delivery: Delivery, report: Report, now: datetime) -> dict[s
     if report.applied:
         changes |= {"applied": delivery.wanted_id, "tolerated": False}
         changes |= {"unready": report.unready, "leftovers": report.leftovers}
+    changes |= health.changed_fields(delivery, report.state, report.health, report.unready, now)
     following = next_check(delivery.cluster, now, config.current().drift_check_seconds)
     if report.state in (DeliveryState.UNREACHABLE, DeliveryState.DEPARTED):
         changes["check_at"] = None
@@ -135,7 +137,7 @@ def _changed_fields(delivery: Delivery, report: Report, now: datetime) -> dict[s
         priority = Priority.REVOCATION_RETRY if revocation else Priority.CHECK if report.applied else Priority.RETRY
         due_at = now + backoff(attempts, revocation=revocation)
         due_at = min(due_at, following) if report.applied else due_at
-    due_at = min(due_at, report.again_at or due_at)
+    due_at = min(due_at, report.again_at or due_at, health.next_check(delivery, changes, now) or due_at)
     return changes | {"attempts": attempts, "priority": priority, "due_at": None if report.parked else due_at}
 
 

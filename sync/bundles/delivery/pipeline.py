@@ -15,7 +15,9 @@ from django.utils import timezone
 from sync.bundles.core import marks
 from sync.bundles.core.content import Content
 from sync.bundles.core.planning import Planner
+from sync.bundles.core.readiness import Health
 from sync.bundles.core.schedule import DeliveryState, state_after
+from sync.bundles.delivery import health
 from sync.bundles.delivery.extension import Rendered, RenderInput
 from sync.bundles.delivery.inventory import Interrupted, Inventory, claims_on, known_of
 from sync.bundles.delivery.live import Reader
@@ -49,6 +51,8 @@ class Report:
     again_at: datetime | None = None
     # It is not retried until the topology or the rollout wakes it.
     parked: bool = False
+    # None if the run did not get as far as judging it.
+    health: Health | None = None
 
 
 def run_delivery(delivery: Delivery, membership: Membership, reader: Reader, installation: str) -> Report:
@@ -86,8 +90,10 @@ def _run(delivery: Delivery, membership: Membership, reader: Reader, installatio
     applied = not any(result.failure for result in results)
     if applied or (delivery.policy.independent_objects and state_after(results)[0] is not DeliveryState.UNREACHABLE):
         results += prune(run, desired)
-    unready, leftovers = inventory.first_unready(), inventory.first_with_leftovers()
-    return Report(*state_after(results), applied, check, unready, leftovers, rendered.again_at)
+    (state, reason), leftovers = state_after(results), inventory.first_with_leftovers()
+    judged = delivery.policy.staged_rollout and state is not DeliveryState.UNREACHABLE
+    found, unready = health.assess(run, results) if judged else (None, inventory.first_unready())
+    return Report(state, reason, applied, check, unready, leftovers, rendered.again_at, health=found)
 
 
 def render(given: RenderInput) -> Rendered:

@@ -1,6 +1,7 @@
 """Bundles, their revisions, and what of them is on each cluster."""
 
 import zlib
+from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -12,7 +13,9 @@ from django.utils import timezone
 from sync import encryption
 from sync.bundles.core.content import Content, Target
 from sync.bundles.core.policy import BUNDLE, GRANT, DeliveryPolicy
+from sync.bundles.core.readiness import Health
 from sync.bundles.core.schedule import DeliveryState, Priority
+from sync.bundles.core.waves import RolloutPolicy
 from sync.kube.core.steps import Ref
 
 
@@ -28,13 +31,15 @@ class Targeted(models.Model):
     scopes = models.JSONField(default=list)
     selector = models.TextField(default="")
     project = models.CharField(max_length=20, default="")
+    # The fields of a RolloutPolicy.
+    rollout = models.JSONField(default=dict)
 
     class Meta:
         abstract = True
 
     @property
     def target(self) -> Target:
-        return Target(tuple(self.scopes), self.selector, self.project)
+        return Target(tuple(self.scopes), self.selector, self.project, RolloutPolicy.load(self.rollout))
 
 
 class Bundle(Targeted):
@@ -47,6 +52,8 @@ class Bundle(Targeted):
     # The last revision whose rollout finished. A cluster that joins gets it at once.
     stable = models.ForeignKey("Revision", models.SET_NULL, null=True, related_name="+")
     paused_by = models.TextField(default="")
+    # The state of the wave that keeps the next one waiting, if any does.
+    gate = models.CharField(max_length=16, default="")
     created_at = models.DateTimeField(default=timezone.now)
     deleting_since = models.DateTimeField(null=True)
 
@@ -70,6 +77,8 @@ class Revision(models.Model):
     size = models.PositiveIntegerField(default=0)
     # Its rollout came to an end without being stopped.
     finished = models.BooleanField(default=False)
+    # The keys of the waves that its rollout has gone beyond.
+    passed_waves = models.JSONField(default=list)
     created_at = models.DateTimeField(default=timezone.now)
     actor = models.TextField()
     reason = models.TextField(default="")
@@ -104,6 +113,12 @@ class Draft(Targeted):
 
 
 class Deliveries(models.QuerySet["Delivery"]):
+    def on_clusters(self, clusters: Collection[str]) -> Iterator["Deliveries"]:
+        """In parts, as a statement takes only so many values."""
+        names = sorted(clusters)
+        for start in range(0, len(names), 500):
+            yield self.filter(cluster__in=names[start : start + 500])
+
     def wake(self, priority: Priority = Priority.CHANGE, **changes: Any) -> int:
         """Make them due. A task that is at work on one of them stops before its next write, and starts again."""
         due = {"due_at": timezone.now(), "priority": priority, "attempts": 0, "generation": F("generation") + 1}
@@ -112,6 +127,7 @@ class Deliveries(models.QuerySet["Delivery"]):
     def restart(self, priority: Priority = Priority.CHANGE, **changes: Any) -> int:
         """Wake them because what they should hold has changed, so that their last result no longer stands."""
         fresh = {"state": DeliveryState.PENDING, "reason": "", "since": timezone.now(), "tolerated": False}
+        fresh |= {"health": Health.READY, "health_since": None}
         if priority is not Priority.REVOCATION:
             return self.wake(priority, **fresh | changes)
         # A cluster that is known to be unreachable could hold a worker for a whole timeout, so the others go first.
@@ -144,9 +160,12 @@ class Delivery(models.Model):
     since = models.DateTimeField(default=timezone.now)
     # The first applied object that is not ready, and why.
     unready = models.TextField(default="")
+    # Of the wanted revision, and since when it has been ready, or has not.
+    health = models.CharField(max_length=12, default=Health.READY.value)
+    health_since = models.DateTimeField(null=True)
     # The first object of ours on which others have set fields too, and who.
     leftovers = models.TextField(default="")
-    # An operator resumed the rollout although this cluster rejects it.
+    # An operator resumed the rollout although this cluster rejects it, or it fails there.
     tolerated = models.BooleanField(default=False)
 
     due_at = models.DateTimeField(null=True, db_index=True)

@@ -8,7 +8,9 @@ from django.db.models import Case, Count, F, Q, QuerySet, When
 from django.utils import timezone
 
 from sync.bundles.core.preview import ObjectPreview, compare
+from sync.bundles.core.readiness import Health
 from sync.bundles.core.schedule import NEED_A_PERSON, DeliveryState, Priority
+from sync.bundles.core.waves import WaveState
 from sync.bundles.models.bundles import Bundle, Delivery, InventoryItem, Revision
 from sync.bundles.queries.status import PHASE, PHASES, STATUSES, Summary, summaries, visible
 from sync.common.core.errors import NotFound
@@ -38,6 +40,7 @@ class DeliveryRow(TypedDict):
     reason: str
     revision: Annotated[int | None, "The last that was applied there"]
     unready: str
+    health: Annotated[str, Choices(Health)]
     since: datetime
     checked_at: datetime | None
     due_at: datetime | None
@@ -65,7 +68,7 @@ def deliveries(bundle: Bundle, phase: str = "", search: str = "") -> QuerySet[De
     severity = Case(*(When(phase=str(each), then=place) for place, each in enumerate(PHASES)))
     if one_of("phase", phase, PHASES):
         rows = rows.filter(phase=phase)
-    found: QuerySet[Delivery, Any] = rows.order_by(severity, "cluster").values(*json_fields(DeliveryRow))
+    found: QuerySet[Delivery, Any] = rows.order_by(severity, "health", "cluster").values(*json_fields(DeliveryRow))
     return found
 
 
@@ -94,8 +97,9 @@ def of_scope(project: str, scope: str) -> list[Summary]:
 def needing_attention() -> list[Summary]:
     """The bundles that need a person to act, and those that have been waiting or unreachable for too long."""
     lingering = Q(state__in=(DeliveryState.WAITING, DeliveryState.UNREACHABLE), since__lt=timezone.now() - _MAX_WAIT)
-    stuck = Delivery.objects.filter(Q(state__in=NEED_A_PERSON) | lingering, managed=False)
-    return summaries(list(visible().filter(pk__in=stuck.values("bundle"))))
+    failed = Q(health=Health.FAILED, wanted=F("bundle__revision"), leaving_since=None)
+    stuck = Delivery.objects.filter(Q(state__in=NEED_A_PERSON) | lingering | failed, managed=False)
+    return summaries(list(visible().filter(Q(pk__in=stuck.values("bundle")) | Q(gate=WaveState.NEEDS_PROMOTION))))
 
 
 def revisions(bundle: Bundle) -> QuerySet[Revision, Any]:

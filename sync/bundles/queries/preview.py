@@ -8,6 +8,7 @@ from sync.bundles.core.content import Content, Target
 from sync.bundles.core.preview import ObjectPreview, PreviewGroup, compare, grouped, groups_of
 from sync.bundles.models.bundles import Delivery, Draft, Revision
 from sync.bundles.models.delivery import DryRun
+from sync.bundles.queries.waves import Order
 from sync.bundles.targets import Published
 from sync.common.core.errors import NotFound
 from sync.common.core.shapes import api_name
@@ -24,6 +25,7 @@ class Diff:
     # Clusters that it has yet to ask.
     pending: int = 0
     skipped: Annotated[int, "Clusters that the dry run leaves out"] = 0
+    order: Annotated[Order | None, "In the reply to the submission only"] = None
 
 
 def draft(draft_id: int, actor: str) -> Draft:

@@ -8,8 +8,12 @@ from typing import Annotated, Any
 
 from django.db.models import Case, Count, F, Min, Q, QuerySet, Value, When
 
+from sync.bundles.core.readiness import Health
 from sync.bundles.core.schedule import DeliveryState
+from sync.bundles.core.waves import WaveState
 from sync.bundles.models.bundles import Bundle, Delivery, InventoryItem
+from sync.bundles.queries import waves
+from sync.bundles.queries.waves import WaveRow
 from sync.common.core.errors import NotFound
 from sync.common.core.plan_ids import plan_id
 from sync.common.core.shapes import Choices, api_name
@@ -29,11 +33,13 @@ PHASES = [
 ]
 PHASES += [DeliveryState.PENDING, DeliveryState.QUEUED, DeliveryState.APPLIED]
 STATUSES = ["applied", "rolling out", "paused", "stopped", "incomplete", "no clusters", "deleting"]
+STATUSES += ["soaking", "needs promotion"]
 _PROBLEM_PHASES = PHASES[: PHASES.index(REMOVING)]
 _MAX_CAUSES = 20
 
 _STAYING = Q(leaving_since=None)
 _APPLIED = _STAYING & Q(applied=F("bundle__revision"))
+_ADMITTED = _STAYING & Q(wanted=F("bundle__revision"))
 # A delivery's state is about the revision that it was given. One that lacks the current revision shows as queued.
 PHASE = Case(
     When(~_STAYING & Q(state=DeliveryState.PENDING), then=Value(REMOVING)),
@@ -53,6 +59,8 @@ class Summary:
     clusters: int
     applied: Annotated[int, "Clusters that hold the current revision"]
     ready: int
+    progressing: Annotated[int, "Clusters whose readiness the rollout waits for"]
+    failed: Annotated[int, "Clusters on which an object has failed, or was not ready by the deadline"]
     leaving: int
     counts: Annotated[dict[str, int], "Clusters by phase"]
     paused_by: str
@@ -91,6 +99,9 @@ class Held:
 class BundleStatus(Summary):
     causes: list[Cause]
     held: Held
+    waves: Annotated[list[WaveRow], "Empty without waves or a canary"]
+    health_gate: bool
+    deadline: str
 
 
 def visible() -> QuerySet[Bundle]:
@@ -117,6 +128,9 @@ def summaries(bundles: Sequence[Bundle]) -> list[Summary]:
         "n_ready": Count("pk", filter=_APPLIED & Q(unready="")),
         "n_leaving": Count("pk", filter=~_STAYING),
         "n_stopping": Count("pk", filter=_STAYING & Q(state=DeliveryState.REJECTED, tolerated=False)),
+        "n_progressing": Count("pk", filter=_ADMITTED & Q(health=Health.PROGRESSING, tolerated=False)),
+        "n_failed": Count("pk", filter=_ADMITTED & Q(health=Health.FAILED)),
+        "n_tolerated": Count("pk", filter=_ADMITTED & Q(health=Health.FAILED, tolerated=True)),
     }
     rows: Any = Delivery.objects.filter(bundle__in=bundles).values("bundle", phase=PHASE).annotate(**counted)
     for row in rows:
@@ -132,12 +146,25 @@ def summary(name: str) -> Summary:
 
 def bundle_status(name: str) -> BundleStatus:
     bundle = find(name)
-    return BundleStatus(**vars(summaries([bundle])[0]), causes=causes(bundle), held=held(bundle))
+    policy = bundle.target.rollout
+    return BundleStatus(
+        **vars(summaries([bundle])[0]),
+        causes=causes(bundle),
+        held=held(bundle),
+        waves=waves.of_bundle(bundle),
+        health_gate=policy.health_gate,
+        deadline=policy.deadline,
+    )
 
 
 def _summary(bundle: Bundle, phases: Counter[str], totals: Counter[str]) -> Summary:
     revision = bundle.revision
     assert revision is not None
+    unfinished = bundle.stable_id != bundle.revision_id or bool(phases[DeliveryState.QUEUED])
+    gated = bundle.target.rollout.health_gate
+    totals["n_progressing"] *= gated and unfinished
+    totals["n_stopping"] = unfinished * (totals["n_stopping"] + gated * (totals["n_failed"] - totals["n_tolerated"]))
+    totals["n_tolerated"] *= gated
     return Summary(
         name=bundle.name,
         target=str(bundle.target),
@@ -147,6 +174,8 @@ def _summary(bundle: Bundle, phases: Counter[str], totals: Counter[str]) -> Summ
         clusters=totals["n_clusters"],
         applied=totals["n_applied"],
         ready=totals["n_ready"],
+        progressing=totals["n_progressing"],
+        failed=totals["n_failed"],
         leaving=totals["n_leaving"],
         counts={str(phase): phases[phase] for phase in PHASES if phases[phase]},
         paused_by=bundle.paused_by,
@@ -160,11 +189,13 @@ def _status(bundle: Bundle, phases: Counter[str], totals: Counter[str]) -> str:
         return "deleting"
     if bundle.paused_by:
         return "paused"
-    if totals["n_stopping"] and (bundle.stable_id != bundle.revision_id or phases[DeliveryState.QUEUED]):
+    if totals["n_stopping"]:
         return "stopped"
-    if phases[DeliveryState.PENDING] or phases[DeliveryState.QUEUED] or phases[REMOVING]:
+    if bundle.gate in (WaveState.SOAKING, WaveState.NEEDS_PROMOTION):
+        return bundle.gate
+    if phases[DeliveryState.PENDING] or phases[DeliveryState.QUEUED] or phases[REMOVING] or totals["n_progressing"]:
         return "rolling out"
-    if any(phases[phase] for phase in _PROBLEM_PHASES if phase != DeliveryState.DEPARTED):
+    if totals["n_tolerated"] or any(phases[phase] for phase in _PROBLEM_PHASES if phase != DeliveryState.DEPARTED):
         return "incomplete"
     return "applied" if totals["n_clusters"] else "no clusters"
 
@@ -175,7 +206,8 @@ def causes(bundle: Bundle) -> list[Cause]:
     found = []
     for state, column, rows in (
         *((state, "reason", deliveries.filter(state=state)) for state in _PROBLEM_PHASES),
-        ("not ready", "unready", deliveries.filter(_APPLIED).exclude(unready="")),
+        ("failed", "unready", deliveries.filter(_STAYING, health=Health.FAILED)),
+        ("not ready", "unready", deliveries.filter(_APPLIED).exclude(Q(unready="") | Q(health=Health.FAILED))),
         ("other fields", "leftovers", deliveries.filter(_APPLIED).exclude(leftovers="")),
     ):
         groups = rows.order_by().values_list(column).annotate(count=Count("pk"), first=Min("since"))

@@ -34,3 +34,20 @@ metadata:
   namespace: platform
   annotations:
     fleetui/issue-cert: log-agent
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: log-agent
+  namespace: platform
+spec:
+  selector:
+    matchLabels: {app: log-agent}
+  template:
+    metadata:
+      labels: {app: log-agent}
+    spec:
+      serviceAccountName: log-agent
+      containers:
+        - name: agent
+          image: example.com/log-agent:1

@@ -9,6 +9,7 @@ from sync.sandbox.demo.scenes import PROD
 from sync.sandbox.fleet import Fleet
 from sync.sandbox.full_argo import FullArgo
 from sync.sandbox.kube import ApiServer, ControllerManager, Etcd, Object
+from sync.sandbox.kubelet import Kubelet
 
 SCOPE = "platform"
 # Argo CD spreads clusters over its controllers by a hash, unless a Secret names a shard. With this many shards, the
@@ -32,6 +33,7 @@ class Members:
             name = str(ClusterName(cluster, location, fleet.number))
             server = self.servers[name] = stack.enter_context(ApiServer(etcd, folder / cluster))
             stack.enter_context(ControllerManager(server))
+            stack.enter_context(Kubelet(server))
             self.argo.gateway.connect(name, server)
             fleet.relabel(cluster, fleet.labels(cluster) | PROD)  # a tiny fleet may have too few prod clusters
             fleet.bind(cluster, SCOPE)

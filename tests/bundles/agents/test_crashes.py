@@ -23,7 +23,7 @@ def home(small_fleet, gateway, environment, hub, namespace, members, member_cont
     small_fleet.unbind("c", "pay")
     publish(hub, namespace, "a", [credentials(name, "old"), agent(name)])
     apply = ("bundle", "apply", "agent", "--scope", "pay", "--from-secret", f"{namespace}/{{cluster}}-manifest")
-    for arguments in (("sync",), (*apply, "--wait")):
+    for arguments in (("sync",), (*apply, "--wait", "--no-health-gate")):
         result = run(environment, *arguments)
         assert result.returncode == 0, result.stderr
     member.apply(cache(name))

@@ -6,8 +6,6 @@ from sync.bundles.core import marks
 from sync.bundles.core.annotations import stops_first
 from sync.kube.core.steps import FIELD_MANAGER, Obj, Ref
 
-_TERMS = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
-
 
 def with_bundle_hash(desired: dict[Ref, Obj], key: bytes) -> dict[Ref, Obj]:
     """Each agent's hash covers the whole bundle, so that new credentials call for a restart until it has happened."""
@@ -27,14 +25,6 @@ def replicas_manager(live: Obj) -> str:
         if entry.get("manager") != FIELD_MANAGER and "f:replicas" in entry.get("fieldsV1", {}).get("f:spec", {}):
             return str(entry.get("manager") or FIELD_MANAGER)
     return FIELD_MANAGER
-
-
-def pod_selector(live: Obj) -> str:
-    selector = live["spec"]["selector"]
-    terms = [f"{key}={value}" for key, value in selector.get("matchLabels", {}).items()]
-    for term in selector.get("matchExpressions", []):
-        terms.append(_TERMS[term["operator"]].format(term["key"], ",".join(term.get("values", []))))
-    return ",".join(terms)
 
 
 def why_running(live: Obj, pods: Iterable[Obj]) -> str:
