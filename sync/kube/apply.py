@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from opentelemetry import context, trace
 
 from sync.kube.client import Kube, KubeError
-from sync.kube.core import managers
+from sync.kube.core import fields, managers
 from sync.kube.core.diff import LAST_APPLIED, scrubbed
 from sync.kube.core.steps import (
     FIELD_MANAGER,
@@ -31,6 +31,8 @@ _MAX_REASON = 2_000
 _CAUSES = {"Forbidden": Cause.FORBIDDEN, "Unserved": Cause.NOT_SERVED}
 # Kubernetes names a pod's missing service account only in its message.
 _NOT_FOUND = re.compile(r'"([^"]+)" not found')
+_ADMISSION = re.compile(r"""(?:webhook "|with binding ')([^"']+)""")
+_MERGE = "application/merge-patch+json"
 
 _tracer = trace.get_tracer("fleetui")
 
@@ -53,7 +55,8 @@ def apply_steps(
         try:
             result = writer.carry_out(step)
         except KubeError as error:
-            if error.outage:
+            # A 500 comes at once, and may be about this object alone.
+            if error.outage and not (error.body and error.status == 500):
                 outage.append(error)
             return failed(step, error)
         outage.clear()
@@ -80,13 +83,14 @@ def failed(step: Step, error: KubeError) -> StepResult:
     no_namespace = error.not_found and error.details.get("kind") == "namespaces"
     if error.outage:
         failure = Failure.UNREACHABLE
-    elif no_namespace or "NamespaceTerminating" in causes:
+    elif no_namespace or error.webhook_down or "NamespaceTerminating" in causes:
         failure = Failure.WAITING
     else:
         failure = Failure.STALE if error.status == 409 else Failure.REJECTED
     cause = Cause.NO_NAMESPACE if no_namespace else _CAUSES.get(error.body.get("reason", ""), Cause.OTHER)
     reason = scrubbed(str(error), step.desired, step.live)[:_MAX_REASON]
-    return StepResult(step, Outcome.FAILED, reason, cause, failure, missing=tuple(_NOT_FOUND.findall(reason)))
+    missing, stopped_by = tuple(_NOT_FOUND.findall(reason)), next(iter(_ADMISSION.findall(str(error))), "")
+    return StepResult(step, Outcome.FAILED, reason, cause, failure, missing=missing, stopped_by=stopped_by)
 
 
 @dataclass(frozen=True)
@@ -100,13 +104,50 @@ class _Writer:
             return self._delete(step)
         if step.outcome is Outcome.RECREATED:
             return self._recreate(step)
-        if step.live and step.method is Method.REPLACE:
-            assert step.desired is not None
+        assert step.desired is not None
+        if not step.live:
+            return self._apply(step, _ONLY_IF_ABSENT)
+        if step.method is Method.REPLACE:
             return self._done(step, self._send("PUT", step, _replacement(step.desired, step.live)))
-        if step.live and step.method is Method.ADOPT and not self.dry_run:
-            patch = {"metadata": {"managedFields": managers.taken_over(step.live), **_identity(step.live)}}
-            return self._apply(step, _identity(self._send("PATCH", step, patch, "application/merge-patch+json")))
-        return self._apply(step, _identity(step.live) if step.live else _ONLY_IF_ABSENT)
+        displacing = {} if step.on_conflict is OnConflict.FAIL else managers.displacing(step.live, step.desired)
+        if displacing or step.method is Method.ADOPT:
+            return self._take_over(step, displacing)
+        return self._apply(step, _identity(step.live))
+
+    def _take_over(self, step: Step, displacing: dict[str, fields.Fields]) -> StepResult:
+        """Make others' fields ours, so that the apply removes them. A dry run first shows that it will go through."""
+        assert step.desired is not None and step.live is not None
+        trial, guard = replace(self, dry_run=True, read_back=True), _identity(step.live)
+        try:
+            tried = trial._apply(step, guard)
+            if tried.written is None:
+                return tried
+            merged = tried.written
+            # What is missing may be new in this revision, and then the others' items are additions, which stay.
+            displacing = displacing if step.cause is Cause.EDITED else {}
+        except KubeError as error:
+            if error.status != 422 or not displacing:
+                raise
+            # The desired item clashes with the one in its place. A merge patch replaces whole lists.
+            merged = trial._send("PATCH", step, step.desired, _MERGE)
+        programs = [f"an item that replaces one of ours ({name})" for name in displacing if managers.is_program(name)]
+        if programs and step.on_conflict is not OnConflict.FORCE:
+            return _conflict(step, programs)
+        entries = managers.taken_over(step.live, fields.union(displacing.values()), adopt=step.method is Method.ADOPT)
+        if self.dry_run:
+            left = managers.after_takeover(merged, entries, step.desired)
+            return self._done(step, left if left == merged else self._defaulted(step, left))
+        patched = self._send("PATCH", step, {"metadata": {"managedFields": entries, **guard}}, _MERGE)
+        return self._apply(step, _identity(patched))
+
+    def _defaulted(self, step: Step, obj: Obj) -> Obj:
+        """In a dry run, the object with the defaults that the server puts back."""
+        try:
+            return self._send("PUT", step, obj)
+        except KubeError as error:
+            if error.status in (403, 409):
+                return obj
+            raise
 
     def _apply(self, step: Step, guard: dict[str, str]) -> StepResult:
         assert step.desired is not None
@@ -118,13 +159,12 @@ class _Writer:
             causes = [each for each in error.details.get("causes", []) if each.get("reason") == "FieldManagerConflict"]
             if not causes or step.on_conflict is not OnConflict.RECLAIM:
                 raise
-            if fields := managers.contested(causes):
-                reason = f"a controller manages {', '.join(fields)}. Leave that out, or force conflicts"
-                return StepResult(step, Outcome.CONFLICT, reason)
+            if contested := managers.contested(causes):
+                return _conflict(step, contested)
             return self._apply(replace(step, on_conflict=OnConflict.FORCE), guard)
         if left := written["metadata"].get("labels", {}).keys() & step.drop_labels:
             patch = {"metadata": {"labels": dict.fromkeys(left), **_identity(written)}}
-            written = self._send("PATCH", step, patch, "application/merge-patch+json")
+            written = self._send("PATCH", step, patch, _MERGE)
         return self._done(step, written)
 
     def _recreate(self, step: Step) -> StepResult:
@@ -175,6 +215,11 @@ class _Writer:
 
     def _done(self, step: Step, written: Obj) -> StepResult:
         return as_planned(step, written if self.read_back else None)
+
+
+def _conflict(step: Step, contested: list[str]) -> StepResult:
+    reason = f"another program manages {', '.join(contested)}. Leave that out, or force conflicts"
+    return StepResult(step, Outcome.CONFLICT, reason)
 
 
 def _replacement(desired: Obj, live: Obj) -> Obj:

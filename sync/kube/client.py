@@ -1,6 +1,7 @@
 """Kubernetes over the official client's configuration and connection pool, without its models, which cost CPU."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
@@ -31,6 +32,12 @@ _PLURALS = {
 _RETRIES = urllib3.Retry(
     total=3, read=0, status_forcelist=[429], allowed_methods=None, raise_on_status=False, retry_after_max=5
 )
+# Kubernetes answers 500 to these too, and only the message tells them from a fault of its own.
+_REFUSAL = re.compile(
+    r"failed to (create (typed|manager)|convert|prune|merge)|unable to convert|denied the request"
+    r"|request is too large|larger than max"
+)
+_WEBHOOK_DOWN = re.compile(r"failed calling webhook|conversion webhook for .* failed")
 
 
 class KubeError(FleetuiError):
@@ -52,7 +59,14 @@ class KubeError(FleetuiError):
     @property
     def outage(self) -> bool:
         """Whether the cluster was unavailable, in which case the request itself may be sound."""
+        if self.body and self.status == 500:
+            return not (self.webhook_down or _REFUSAL.search(str(self)))
         return not self.body or self.status in (401, 429, 502, 503, 504)
+
+    @property
+    def webhook_down(self) -> bool:
+        """The cluster works, but for the objects that need this webhook."""
+        return self.status == 500 and _WEBHOOK_DOWN.search(str(self)) is not None
 
 
 class Kube:

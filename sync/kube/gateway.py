@@ -145,31 +145,32 @@ class Member(Kube):
                     return None
                 raise
 
-        return self._if_served(api_version, kind, fetch)
+        return self._if_served(api_version, kind, namespace, fetch)
 
     def list_by_name(
         self, api_version: str, kind: str, namespace: str, *, selector: str = "", names_only: bool = False
     ) -> dict[str, Obj]:
-        """Empty if the cluster does not serve the kind."""
+        """Empty if the cluster does not serve the kind in that scope."""
 
         def fetch() -> dict[str, Obj]:
             query = {"limit": _PAGE_SIZE, "labelSelector": selector}
             objects = self.iter_objects(api_version, kind, namespace, query, METADATA_LIST if names_only else JSON)
             return {obj["metadata"]["name"]: obj for obj in objects}
 
-        return self._if_served(api_version, kind, fetch) or {}
+        return self._if_served(api_version, kind, namespace, fetch) or {}
 
-    def _if_served(self, api_version: str, kind: str, fetch: Callable[[], Obj | None]) -> Obj | None:
-        """A bare 404 is either a kind that has gone or a cluster that is disconnected. Discovery tells which."""
+    def _if_served(self, api_version: str, kind: str, namespace: str, fetch: Callable[[], Obj | None]) -> Obj | None:
+        """A bare 404 is a kind that has gone or changed, or a cluster that is disconnected. Discovery tells which."""
+        resource = self.resource(api_version, kind)
         try:
-            return fetch() if self.resource(api_version, kind) else None
+            return fetch() if resource and resource.namespaced == bool(namespace) else None
         except KubeError as error:
             if error.status != 404:
                 raise
             self.discover(api_version)
-            if self.resource(api_version, kind):
+            if self.resource(api_version, kind) == resource:
                 raise KubeError(str(error), error.status) from None
-            return None
+            return self._if_served(api_version, kind, namespace, fetch)
 
     def _is_list(self, reply: Obj, kind: str) -> bool:
         """Not by its kind, as a CRD can give its lists any name."""

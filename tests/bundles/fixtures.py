@@ -201,3 +201,10 @@ def crd(group, kind="Widget", scope="Namespaced", version="v1"):
         "versions": [{"name": version, "served": True, "storage": True, "schema": schema}],
     }
     return manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"{kind.lower()}s.{group}", spec=spec)
+
+
+def autoscaler(workload):
+    name, namespace = workload["metadata"]["name"], workload["metadata"]["namespace"]
+    target = {"apiVersion": workload["apiVersion"], "kind": workload["kind"], "name": name}
+    spec = {"scaleTargetRef": target, "maxReplicas": 9}
+    return manifest("autoscaling/v2", "HorizontalPodAutoscaler", name, namespace, spec=spec)

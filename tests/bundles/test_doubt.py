@@ -140,7 +140,7 @@ def test_a_sweeping_edit_is_repaired_in_parts_so_that_no_task_runs_out_of_time(w
     objects = [world.config_map(name) for name in "pqr"]
     world.apply(objects, scopes=["web"])
     for obj in objects:
-        world.b.call("PATCH", world.b.path(obj), {"data": {"x": "edited"}})
+        world.b.call("PATCH", f"{world.b.path(obj)}?fieldManager=kubectl-edit", {"data": {"x": "edited"}})
     control.sync("base", "operator")
     world.run()
     assert [live(world.b, obj)["data"]["x"] for obj in objects] == ["1", "1", "edited"]

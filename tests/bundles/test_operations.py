@@ -13,7 +13,7 @@ from sync.fleet.models.history import Change
 from sync.kube import apply
 from sync.sandbox.kube import manifest
 from sync.sandbox.web import json_reply
-from tests.bundles.fixtures import A, B, crd, deployment, live, role_binding
+from tests.bundles.fixtures import A, B, autoscaler, crd, deployment, live, role_binding
 from tests.processes import wait_for
 
 RBAC = "rbac.authorization.k8s.io/v1"
@@ -92,7 +92,7 @@ def test_an_unchanged_bundle_costs_no_request_and_a_check_one_for_each_kind_and_
     assert sorted(call.path.rpartition("/")[2] for call in world.gateway.calls) == ["configmaps", "leases"]
 
 
-@pytest.mark.parametrize("manager", ["kubectl-edit", "OpenAPI-Generator"])
+@pytest.mark.parametrize("manager", ["kubectl-edit", "k9s"])
 def test_a_drift_check_repairs_edits_and_deletions(world, manager):
     edited, deleted, stripped, touched = objects = [world.config_map(name) for name in ("e", "d", "s", "t")]
     world.apply(objects, **ONE)
@@ -217,6 +217,7 @@ def test_an_autoscaler_and_a_role_aggregator_are_left_alone(world):
     world.apply([app, role], **ONE)
     rules = [{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}]
     world.b.apply(manifest(RBAC, "ClusterRole", world.ns, rules=rules), manager="clusterrole-aggregation-controller")
+    world.b.apply(autoscaler(app))
     world.b.call("PATCH", f"{world.b.path(app)}/scale?fieldManager=kube-controller-manager", {"spec": {"replicas": 5}})
     world.gateway.calls.clear()
     world.check()

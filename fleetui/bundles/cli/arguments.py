@@ -93,7 +93,7 @@ def _add_submission(sub: ArgumentParser) -> None:
     sub.add_argument("--all", action="store_true", help="aim at the whole fleet")
     add_once(sub, "--project", metavar="NUMBER", help="only in this fleet, of several")
     sub.add_argument("--adopt", action="store_true", help="take over objects that exist and are not fleetui's")
-    sub.add_argument("--force-conflicts", action="store_true", help="also overwrite fields that controllers manage")
+    sub.add_argument("--force-conflicts", action="store_true", help="also overwrite fields that programs manage")
 
 
 def _add_rollout(sub: ArgumentParser) -> None:

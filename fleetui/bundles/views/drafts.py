@@ -37,7 +37,7 @@ class BundleForm(RolloutForm):
     only = forms.CharField(label="Only these of it", required=False, help_text="KIND/NAME-GLOB, separated by commas.")
     sentinel = forms.CharField(required=False, help_text="KIND/NAMESPACE/NAME. Its absence forces an update.")
     adopt = forms.BooleanField(label="Adopt objects that already exist", required=False)
-    force_conflicts = forms.BooleanField(label="Overwrite fields that controllers manage", required=False)
+    force_conflicts = forms.BooleanField(label="Overwrite fields that programs manage", required=False)
 
 
 @require(Role.DEPLOYER)

@@ -173,7 +173,7 @@ def _apply_stopped(
     todo = {ref: agents.at_zero(obj) if ref in stopped else obj for ref, obj in desired.items() if ref not in finished}
     first, last = list[Step](), list[Step]()
     for step in plan_writes(run.reader, run.planner, todo):
-        (last if step.ref in stopped or kinds.kind_of(step.ref) in kinds.WEBHOOKS else first).append(step)
+        (last if step.ref in stopped or kinds.kind_of(step.ref) in kinds.ADMISSION else first).append(step)
     done = carry_out(run, first, done)
     # The old spec stays if the new credentials did not arrive, and so calls for another restart.
     return carry_out(run, [*map(waiting, last)] if any(each.failure for each in done) else last, done)

@@ -27,7 +27,7 @@ _SET_BY_SERVER = frozenset(
 
 
 def read_manifests(files: Sequence[File], namespace: str = "default") -> list[Obj]:
-    """The objects in the order of writing. `namespace` is for those that need one and name none."""
+    """The objects, sorted. `namespace` is for those that need one and name none."""
     if sum(len(file.data) for file in files) > MAX_BYTES:
         raise Refused(f"The input is larger than {MAX_BYTES // 10**6} MB. Split it into several bundles.")
     allowance = Allowance()
@@ -59,7 +59,7 @@ def check_objects(documents: Iterable[Document], namespace: str = "default") -> 
         if identity in seen:
             raise Refused(f"{place}: {ref} is there twice; the first is at {seen[identity].place}.")
         seen[identity] = Document(obj, place)
-    return sorted((document.value for document in seen.values()), key=lambda obj: kinds.order(ref_of(obj)))
+    return sorted((document.value for document in seen.values()), key=lambda obj: kinds.stored_order(ref_of(obj)))
 
 
 def _flattened(document: Document) -> Iterator[Document]:

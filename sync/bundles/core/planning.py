@@ -1,6 +1,6 @@
 """What a bundle asks of the planner: whose an object is, how it differs, and which operation brings it in sync."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ from sync.kube.core.steps import (
 )
 
 EDITED = "it was edited on the cluster"
+ADOPTED = "it is adopted"
 
 
 class LastSynced(NamedTuple):
@@ -42,6 +43,8 @@ class Planner:
     force: bool = False
     # See DeliveryPolicy.
     owns_by_name: bool = False
+    # Workloads whose replicas are an autoscaler's.
+    autoscaled: Collection[Ref] = ()
 
     def write(self, desired: Obj, live: Obj | None) -> Step:
         ref = ref_of(desired)
@@ -61,12 +64,10 @@ class Planner:
         if marks.mark(live, marks.HASH) == marks.mark(desired, marks.HASH) and marks.mark(live, marks.REVISION):
             desired = marks.with_metadata(desired, "annotations", {marks.REVISION: marks.mark(live, marks.REVISION)})
         desired = self._without_controller_fields(desired, live)
+        on_conflict = OnConflict.FORCE if self.force else OnConflict.FAIL
         if self.adopt and ref not in self.claims and self.objection(live):
-            step = Step(
-                Outcome.UPDATED, ref, "it is adopted", desired, live, method=Method.ADOPT, on_conflict=OnConflict.FORCE
-            )
+            step = Step(Outcome.UPDATED, ref, ADOPTED, desired, live, method=Method.ADOPT, on_conflict=on_conflict)
         else:
-            on_conflict = OnConflict.FORCE if self.force else OnConflict.FAIL
             step = plan_write(
                 desired, live, objection=self.objection, difference=self._difference, on_conflict=on_conflict
             )
@@ -118,6 +119,9 @@ class Planner:
     def _difference(self, desired: Obj, live: Obj) -> str:
         if reason := self._our_change(desired, live):
             return reason
+        # Nothing about a workload changes when its autoscaler goes.
+        if managers.scaler(live) and _replicas(desired) not in (None, _replicas(live)):
+            return EDITED
         return (
             "" if self.known.get(ref_of(desired), LastSynced()).fingerprint == self.owner.fingerprint(live) else EDITED
         )
@@ -134,7 +138,7 @@ class Planner:
         """Without the fields that are a controller's to set."""
         if desired["kind"] == "ClusterRole" and desired.get("aggregationRule"):
             return {key: value for key, value in desired.items() if key != "rules"}
-        if live and not self.force and isinstance(desired.get("spec"), dict) and managers.scaler(live):
+        if live and not self.force and isinstance(desired.get("spec"), dict) and ref_of(live) in self.autoscaled:
             spec = {key: value for key, value in desired["spec"].items() if key != "replicas"}
             if strategy_of(desired) is Strategy.REPLACE:
                 spec["replicas"] = live["spec"]["replicas"]
@@ -161,6 +165,10 @@ def recreation(desired: Obj, live: Obj, *, changed: bool) -> str:
 def _expires(obj: Obj) -> bool:
     """A Job that deletes itself would otherwise run again at every drift check."""
     return obj["kind"] == "Job" and isinstance(obj.get("spec"), dict) and "ttlSecondsAfterFinished" in obj["spec"]
+
+
+def _replicas(obj: Obj) -> object:
+    return obj["spec"].get("replicas") if isinstance(obj.get("spec"), dict) else None
 
 
 def _role(binding: Obj) -> tuple[object, object]:

@@ -11,6 +11,7 @@ from sync.bundles.core import marks
 from sync.bundles.models.delivery import Discovery
 from sync.fleet.models.topology import Membership
 from sync.kube.client import KubeError
+from sync.kube.core.kinds import BUILT_IN
 from sync.kube.core.steps import Obj, Ref
 from sync.kube.gateway import Member, Pacer
 
@@ -90,6 +91,8 @@ class Reader:
 
     def _unlabelled(self, key: _ListKey, refs: list[Ref]) -> dict[Ref, Obj | None]:
         """Objects that are absent or someone else's. A few of the latter are left out, to be read one by one."""
+        if not key[2] and key[:2] not in BUILT_IN:
+            self.member.discover(key[0])  # the list below would also succeed if the kind has become namespaced
         taken = self.member.list_by_name(*key, names_only=True)
         if sum(ref.name in taken for ref in refs) <= max(2, len(taken) / _WORTH_A_REQUEST):
             return {ref: None for ref in refs if ref.name not in taken}

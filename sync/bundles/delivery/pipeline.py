@@ -12,12 +12,12 @@ from functools import lru_cache
 from django.db import Error as DatabaseError
 from django.utils import timezone
 
-from sync.bundles.core import marks
+from sync.bundles.core import exported, marks
 from sync.bundles.core.content import Content
 from sync.bundles.core.planning import Planner
 from sync.bundles.core.readiness import Health
 from sync.bundles.core.schedule import DeliveryState, state_after
-from sync.bundles.delivery import health
+from sync.bundles.delivery import admission, health
 from sync.bundles.delivery.extension import Rendered, RenderInput
 from sync.bundles.delivery.inventory import Interrupted, Inventory, claims_on, known_of
 from sync.bundles.delivery.live import Reader
@@ -85,6 +85,8 @@ def _run(delivery: Delivery, membership: Membership, reader: Reader, installatio
     delivery.hold = delivery.hold or rendered.hold
     desired = stamp(reader.member, owner, rendered, content.namespace, number)
     results = _plan_and_write(run, content, desired, check=check)
+    if admission.unblock(run, desired, results):
+        results = _plan_and_write(run, content, desired, check=check)
     for extension in EXTENSIONS:
         extension.after_writes(run, desired)
     applied = not any(result.failure for result in results)
@@ -109,7 +111,7 @@ def stamp(member: Member, owner: marks.Owner, rendered: Rendered, namespace: str
     stamped = {}
     for obj in rendered.objects:
         resource = custom.get(kinds.kind_of(ref_of(obj))) or member.resource(obj["apiVersion"], obj["kind"])
-        obj = kinds.placed(obj, resource, namespace)
+        obj = kinds.placed(exported.cleaned(obj), resource, namespace)
         stamped[ref_of(obj)] = owner.stamp(obj, revision)
     desired = {ref: stamped[ref] for ref in sorted(stamped, key=kinds.order)}
     for extension in EXTENSIONS:

@@ -6,6 +6,7 @@ from functools import cache
 
 from sync.bundles.core.planning import EDITED, Planner
 from sync.bundles.core.readiness import why_unready
+from sync.bundles.delivery.autoscalers import autoscaled
 from sync.bundles.delivery.live import Reader
 from sync.kube.apply import apply_steps, failed
 from sync.kube.client import KubeError
@@ -28,13 +29,16 @@ _LATER = f"{EDITED}, as were many others, and is compared after them"
 def plan_writes(reader: Reader, planner: Planner, desired: Mapping[Ref, Obj], *, share: bool = False) -> list[Step]:
     expected = {ref for ref, known in planner.known.items() if known.uid} | planner.claims.keys()
     found = reader.read({ref: obj["apiVersion"] for ref, obj in desired.items()}, expected, share=share)
-    steps = {}
+    planner, steps = replace(planner, autoscaled=autoscaled(reader.member, found)), {}
     for ref, obj in desired.items():
         live = found[ref]
         if isinstance(live, KubeError):
             steps[ref] = failed(Step(Outcome.FAILED, ref, ""), live).as_step()
-        elif reader.member.resource(obj["apiVersion"], ref.kind) is None:
+        elif (resource := reader.member.resource(obj["apiVersion"], ref.kind)) is None:
             steps[ref] = failed(Step(Outcome.FAILED, ref, "", obj), unserved(obj["apiVersion"], ref.kind)).as_step()
+        elif resource.namespaced != bool(ref.namespace):
+            # The next run places it by what discovery now says.
+            steps[ref] = Step(Outcome.FAILED, ref, "").waiting("the scope of its kind has changed")
         else:
             steps[ref] = planner.write(obj, live)
     # An edit may have touched only what is not ours. The server knows, and a dry run asks it.

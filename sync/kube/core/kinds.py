@@ -13,6 +13,8 @@ SECRET = ("", "Secret")
 CRD = ("apiextensions.k8s.io", "CustomResourceDefinition")
 BINDINGS = frozenset({(RBAC, "RoleBinding"), (RBAC, "ClusterRoleBinding")})
 WEBHOOKS = frozenset({(_ADMISSION, "MutatingWebhookConfiguration"), (_ADMISSION, "ValidatingWebhookConfiguration")})
+# These put a check on other objects' writes into force.
+ADMISSION = WEBHOOKS | {(_ADMISSION, f"{verb}AdmissionPolicyBinding") for verb in ("Mutating", "Validating")}
 # Deleting one of these destroys what it holds.
 PRECIOUS = frozenset({NAMESPACE, CRD, ("", "PersistentVolume"), ("", "PersistentVolumeClaim")})
 
@@ -57,11 +59,17 @@ class Stage(IntEnum):
     CLUSTER_WIDE = 6
     ROLES = 7
     ROLE_BINDINGS = 8
-    NETWORK_POLICIES = 9
-    SECRETS = 10
-    CONFIG_MAPS = 11
-    REST = 12
-    WEBHOOKS = 13
+    LIMITS = 9
+    NETWORK_POLICIES = 10
+    SECRETS = 11
+    CONFIG_MAPS = 12
+    SERVICES_AND_CLAIMS = 13
+    WORKLOADS = 14
+    API_SERVICES = 15
+    # From here on come the objects that a workload may have to serve, or to finalize.
+    CUSTOM_CLUSTER_WIDE = 16
+    REST = 17
+    WEBHOOKS = 18
 
 
 _STAGES = {
@@ -77,6 +85,20 @@ _STAGES = {
     ("", "ConfigMap"): Stage.CONFIG_MAPS,
     **dict.fromkeys(WEBHOOKS, Stage.WEBHOOKS),
 }
+# Apart from those above, as they do not count for `stored_order`.
+_FINER_STAGES = {
+    **{("", kind): Stage.LIMITS for kind in ("LimitRange", "ResourceQuota")},
+    **{("", kind): Stage.SERVICES_AND_CLAIMS for kind in ("Service", "PersistentVolumeClaim")},
+    **{("", kind): Stage.WORKLOADS for kind in ("Pod", "ReplicationController")},
+    **{("apps", kind): Stage.WORKLOADS for kind in ("DaemonSet", "Deployment", "ReplicaSet", "StatefulSet")},
+    **{("batch", kind): Stage.WORKLOADS for kind in ("CronJob", "Job")},
+    ("apiregistration.k8s.io", "APIService"): Stage.API_SERVICES,
+    **dict.fromkeys(ADMISSION, Stage.WEBHOOKS),
+}
+_BUILT_IN_GROUPS = {"", _ADMISSION} | {
+    f"{name}.k8s.io"
+    for name in ("certificates", "flowcontrol.apiserver", "networking", "node", "resource", "scheduling", "storage")
+}
 
 
 def kind_of(ref: Ref) -> tuple[str, str]:
@@ -88,7 +110,13 @@ def needs_approval(ref: Ref) -> str:
 
 
 def stage_of(ref: Ref) -> Stage:
-    return _STAGES.get(kind_of(ref), Stage.REST if ref.namespace else Stage.CLUSTER_WIDE)
+    stage = _FINER_STAGES.get(kind_of(ref)) or stored_order(ref)[0]
+    return Stage.CUSTOM_CLUSTER_WIDE if stage is Stage.CLUSTER_WIDE and ref.group not in _BUILT_IN_GROUPS else stage
+
+
+def stored_order(ref: Ref) -> tuple[Stage, str, Ref]:
+    """Hashes cover this order, so a change to it would make new revisions and restart every agent."""
+    return _STAGES.get(kind_of(ref), Stage.REST if ref.namespace else Stage.CLUSTER_WIDE), ref.name, ref
 
 
 def order(ref: Ref) -> tuple[Stage, str, Ref]:

@@ -1,49 +1,48 @@
-"""Who else has set fields on an object: a person, whose edits are drift, or a controller, which is left alone."""
+"""Who else has set fields on an object: a person, whose edits are drift, or a program, which is left alone."""
 
 import re
 from typing import Any
 
+from sync.kube.core import fields
+from sync.kube.core.fields import Fields
 from sync.kube.core.steps import FIELD_MANAGER, Obj
 
-_CONTROLLER = re.compile(r"controller|operator|scaler|injector|manager|hpa|keda|^kube-|^kubelet", re.IGNORECASE)
-_CONFLICT = re.compile(r'conflict with "(?P<name>.*?)"(?P<subresource> with subresource "\w+")?(?P<update> using )?')
+# A program can have any name, so only these tools count as people. A browser's requests are named Mozilla.
+_INTERACTIVE = re.compile(r"kubectl([-.].*)?|oc|k9s|headlamp|dashboard|GoogleCloudConsole|Mozilla")
+_CONFLICT = re.compile(r'conflict with "(.*?)"')
 
 
-def _is_controller(name: str, *, applies: bool, subresource: bool) -> bool:
-    if name == FIELD_MANAGER or name.startswith("kubectl"):
-        return False
-    return applies or subresource or _CONTROLLER.search(name) is not None
-
-
-def _by_controller(entry: Obj) -> bool:
-    applies = entry.get("operation") == "Apply"
-    return _is_controller(entry.get("manager", ""), applies=applies, subresource="subresource" in entry)
+def is_program(manager: str) -> bool:
+    return manager != FIELD_MANAGER and not _INTERACTIVE.fullmatch(manager)
 
 
 def _entries(live: Obj) -> list[Obj]:
     return live["metadata"].get("managedFields") or []
 
 
+def _manager(entry: Obj) -> str:
+    return str(entry.get("manager", ""))
+
+
 def contested(causes: list[Obj]) -> list[str]:
-    """Of the conflicts that refused an apply, those with a controller, each as "FIELD (MANAGER)"."""
-    fields = []
-    for cause in causes:
-        found = _CONFLICT.match(cause.get("message", ""))
-        if not found or _is_controller(
-            found["name"], applies=not found["update"], subresource=bool(found["subresource"])
-        ):
-            fields.append(f"{cause.get('field', '')} ({found['name'] if found else 'another manager'})")
-    return fields
+    """Of the conflicts that refused an apply, those with a program, each as "FIELD (MANAGER)"."""
+    named = [(cause.get("field", ""), _CONFLICT.match(cause.get("message", ""))) for cause in causes]
+    held = [(field, found[1] if found else "another manager") for field, found in named]
+    return [f"{field} ({manager})" for field, manager in held if is_program(manager)]
+
+
+def _scalers(live: Obj) -> list[str]:
+    return [_manager(each) for each in _entries(live) if "f:replicas" in each.get("fieldsV1", {}).get("f:spec", {})]
 
 
 def scaler(live: Obj) -> str:
-    """The program that sets the object's replicas, if any."""
-    for entry in _entries(live):
-        name = entry.get("manager", "")
-        sets_replicas = "f:replicas" in entry.get("fieldsV1", {}).get("f:spec", {})
-        if sets_replicas and name != FIELD_MANAGER and not name.startswith("kubectl"):
-            return str(name)
-    return ""
+    """The program that set the object's replicas, if any."""
+    return next(filter(is_program, _scalers(live)), "")
+
+
+def scaled_to_zero(live: Obj) -> bool:
+    """Kubernetes records no manager for a zero that came through the scale subresource."""
+    return isinstance(live.get("spec"), dict) and live["spec"].get("replicas") == 0 and not _scalers(live)
 
 
 def other_managers(live: Obj) -> list[str]:
@@ -58,18 +57,39 @@ def other_managers(live: Obj) -> list[str]:
     )
 
 
-def taken_over(live: Obj) -> list[Obj]:
-    """managedFields in which all that people set is ours, so that the next apply removes what it leaves out."""
-    kept = []
-    fields: dict[str, Any] = {}
+def displacing(live: Obj, desired: Obj) -> dict[str, Fields]:
+    """By manager, the list items that others have put where a desired item is missing."""
+    found = {
+        _manager(entry): fields.displacing(entry.get("fieldsV1", {}), live, desired)
+        for entry in _entries(live)
+        if _manager(entry) != FIELD_MANAGER and "subresource" not in entry
+    }
+    return {manager: items for manager, items in found.items() if items}
+
+
+def taken_over(live: Obj, items: Fields, *, adopt: bool) -> list[Obj]:
+    """managedFields in which the list items are ours, and with `adopt` all that people set.
+
+    The next apply then removes those that it leaves out.
+    """
+    kept, ours = [], [items]
     for entry in _entries(live):
-        if "subresource" in entry or _by_controller(entry):
-            kept.append(entry)
+        manager, held = _manager(entry), entry.get("fieldsV1", {})
+        if "subresource" in entry or (is_program(manager) if adopt else manager != FIELD_MANAGER):
+            kept.append(entry | {"fieldsV1": _less(held, items)})
         else:
-            fields = _merged(fields, entry.get("fieldsV1", {}))
-    ours = {"manager": FIELD_MANAGER, "operation": "Apply", "apiVersion": live["apiVersion"], "fieldsType": "FieldsV1"}
-    return [*kept, ours | {"fieldsV1": fields}]
+            ours.append(held)
+    entry = {"manager": FIELD_MANAGER, "operation": "Apply", "apiVersion": live["apiVersion"], "fieldsType": "FieldsV1"}
+    return [*kept, entry | {"fieldsV1": fields.union(ours)}]
 
 
-def _merged(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
-    return {key: _merged(first.get(key, {}), second.get(key, {})) for key in first | second}
+def after_takeover(obj: Obj, entries: list[Obj], desired: Obj) -> Obj:
+    """The object without what an apply removes once `taken_over` has made these its managedFields."""
+    *others, ours = (entry["fieldsV1"] for entry in entries)
+    left: Obj = fields.without(obj, ours, desired, fields.union(others))
+    return left
+
+
+def _less(held: Fields, items: Fields) -> dict[str, Any]:
+    left = {key: _less(below, items[key]) if key in items else below for key, below in held.items()}
+    return {key: below for key, below in left.items() if below or key not in items}

@@ -63,7 +63,7 @@ class OnConflict(StrEnum):
     """What an apply does about fields that another manager holds."""
 
     FAIL = "fail"
-    RECLAIM = "reclaim"  # take back what a person edited, and report a controller's fields as a conflict
+    RECLAIM = "reclaim"  # take back what a person edited, and report a program's fields as a conflict
     FORCE = "force"
 
 
@@ -121,6 +121,8 @@ class StepResult:
     written: Obj | None = None
     # The names of other objects that the server needed and did not find, such as a binding's role.
     missing: tuple[str, ...] = ()
+    # The admission webhook, or the binding of an admission policy, that stood in the way.
+    stopped_by: str = ""
 
     @property
     def ref(self) -> Ref:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from sync.bundles.core import marks
 from sync.bundles.core.annotations import stops_first
+from sync.kube.core import kinds
 from sync.kube.core.steps import FIELD_MANAGER, Obj, Ref
 
 
@@ -11,7 +12,8 @@ def with_bundle_hash(desired: dict[Ref, Obj], key: bytes) -> dict[Ref, Obj]:
     """Each agent's hash covers the whole bundle, so that new credentials call for a restart until it has happened."""
     if not (agents := [ref for ref, obj in desired.items() if stops_first(obj)]):
         return desired
-    whole = {marks.HASH: marks.digest(key, [marks.mark(obj, marks.HASH) for obj in desired.values()])}
+    hashes = [marks.mark(desired[ref], marks.HASH) for ref in sorted(desired, key=kinds.stored_order)]
+    whole = {marks.HASH: marks.digest(key, hashes)}
     return desired | {ref: marks.with_metadata(desired[ref], "annotations", whole) for ref in agents}
 
 

@@ -1,0 +1,38 @@
+"""Lets a revision change or drop the bundle's own webhook or admission policy, when that blocks the rest of it."""
+
+import time
+from collections.abc import Mapping, Sequence
+
+from sync.bundles.delivery.plans import plan_writes
+from sync.bundles.delivery.prune import prune
+from sync.bundles.delivery.run import DeliveryRun
+from sync.bundles.delivery.writes import carry_out
+from sync.kube.core import kinds
+from sync.kube.core.steps import WRITES, Obj, Ref, StepResult
+
+# An API server learns of a changed webhook through a watch.
+_TAKES_EFFECT_SECONDS = 1
+
+
+def unblock(run: DeliveryRun, desired: Mapping[Ref, Obj], results: Sequence[StepResult]) -> bool:
+    """Write ahead of their stage the objects that stopped these writes. Return whether to try the rest again."""
+    if not (names := {result.stopped_by for result in results} - {""}):
+        return False
+    ours = {
+        ref: item.api_version
+        for ref, item in run.inventory.items.items()
+        if item.claimed and kinds.kind_of(ref) in kinds.ADMISSION
+    }
+    found = run.reader.read(ours, ours)
+    blocking = {ref for ref, live in found.items() if isinstance(live, dict) and names & _names(live)}
+    done = carry_out(run, plan_writes(run.reader, run.planner, {r: desired[r] for r in blocking if r in desired}), [])
+    if dropped := blocking - desired.keys():
+        done += prune(run, run.inventory.items.keys() - dropped)
+    if changed := any(result.outcome in WRITES for result in done):
+        time.sleep(_TAKES_EFFECT_SECONDS)
+    return changed
+
+
+def _names(live: Obj) -> set[str]:
+    """What the server's refusals call it."""
+    return {each["name"] for each in live.get("webhooks") or [live["metadata"]]}
