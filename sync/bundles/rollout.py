@@ -127,6 +127,13 @@ def _check_at(deliveries: Deliveries, wave: WaveProgress, moment: datetime) -> N
         some.filter(later).update(check_at=moment, due_at=Least("due_at", moment))
 
 
+def lift_pause(bundle: Bundle) -> None:
+    """Deliveries that came due during the pause were parked. The new generation keeps a late task from parking one."""
+    if Bundle.objects.filter(pk=bundle.pk).exclude(paused_by="").update(paused_by=""):
+        deliveries = Delivery.objects.filter(bundle=bundle).exclude(state=DeliveryState.QUEUED)
+        deliveries.update(due_at=Coalesce("due_at", Value(timezone.now())), generation=F("generation") + 1)
+
+
 def recall(bundle: Bundle, deliveries: Deliveries) -> None:
     """Take an unfinished revision back from the clusters on which it was not begun, such as unreachable ones."""
     untouched = deliveries.exclude(Q(begun=F("wanted")) | Q(applied=F("wanted")) | Q(state=DeliveryState.REJECTED))

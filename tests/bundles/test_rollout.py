@@ -8,7 +8,7 @@ from django.utils import timezone
 from sync.bundles.actions import control, submit
 from sync.bundles.models.bundles import Delivery
 from sync.bundles.queries import status
-from sync.common.core.errors import NotFound
+from sync.common.core.errors import NotFound, Refused
 from sync.sandbox.web import json_reply
 from tests.bundles.fixtures import A, B, C, live
 
@@ -154,3 +154,19 @@ def test_a_rollback_returns_to_the_last_revision_that_finished_and_clears_what_t
     submit.rollback("base", None, "operator")
     world.run()
     assert values(world) == ["1", None, "1"]
+
+
+@pytest.mark.parametrize(("verb", "after"), [(control.resume, ["1", "1", None]), (control.delete, [None] * 3)])
+def test_a_pause_stops_repairs_removals_and_clusters_that_join(world, verb, after):
+    world.apply([world.config_map()])
+    control.pause("base", "operator")
+    world.a.call("DELETE", world.a.path(world.config_map()))
+    world.bind(B, "pay")
+    world.unbind(C, "pay")
+    world.check()
+    assert values(world) == [None, None, "1"] and not world.step()
+    with pytest.raises(Refused, match="Resume it first"):
+        control.sync("base", "operator")
+    verb("base", "operator")
+    world.run()
+    assert values(world) == after

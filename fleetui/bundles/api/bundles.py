@@ -163,7 +163,7 @@ def sync_bundle(request: HttpRequest, name: str, body: Reason = NO_REASON) -> An
     return get_bundle(request, name)
 
 
-@router.post("/bundles/{name}/pause", response=_STATUS, summary="Pause the rollout")
+@router.post("/bundles/{name}/pause", response=_STATUS, summary="Stop all writes of the bundle")
 @require(Role.DEPLOYER)
 def pause_bundle(request: HttpRequest, name: str, body: Reason = NO_REASON) -> Any:
     control.pause(name, actor(request), body.reason)

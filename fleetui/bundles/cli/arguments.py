@@ -39,7 +39,7 @@ def add_verbs(parser: ArgumentParser) -> None:
     status.add_argument("name", nargs="?", help="the bundle; without it, all are listed")
     verb("history", "list a bundle's revisions", changes=False)
     add_timeout(verb("sync", "check for drift now, and repair it"))
-    verb("pause", "let no further cluster take a new revision")
+    verb("pause", "write and remove nothing of the bundle until it is resumed")
     verb("resume", "go on after a pause, or past the clusters that stopped the rollout", waits=True)
     promote = verb("promote", "let the revision go beyond the wave that it waits at", waits=True)
     promote.add_argument("--revision", type=int, help="only if this is still the current revision")

@@ -85,7 +85,7 @@ def history(request: HttpRequest, name: str) -> HttpResponseBase:
 
 def _frame(bundle: Bundle, tab: str) -> dict[str, Any]:
     summary = status.summaries([bundle])[0]
-    busy = bool(summary.counts.keys() & {"pending", "removing"} or summary.progressing)
+    busy = bool(summary.counts.keys() & {"pending", "removing"} or summary.progressing) and not summary.paused_by
     return {"bundle": bundle, "summary": summary, "tab": tab, "busy": busy, "waves": waves.of_bundle(bundle)}
 
 
@@ -155,7 +155,7 @@ urlpatterns = [
     path("bundles/<slug:name>/revisions/<int:number>/promote/<int:wave>/", promote, name="bundle-promote"),
     path("bundles/<slug:name>/history/", history, name="bundle-history"),
     path("bundles/<slug:name>/sync/", _button(control.sync, "Every cluster is being checked."), name="bundle-sync"),
-    path("bundles/<slug:name>/pause/", _button(control.pause, "The rollout is paused."), name="bundle-pause"),
+    path("bundles/<slug:name>/pause/", _button(control.pause, "The bundle is paused."), name="bundle-pause"),
     path("bundles/<slug:name>/resume/", _button(control.resume, "The rollout goes on."), name="bundle-resume"),
     path("bundles/<slug:name>/approve/", approve, name="bundle-approve"),
     path("bundles/<slug:name>/delete/", delete, name="bundle-delete"),

@@ -1,6 +1,6 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import astuple, replace
 from typing import Any
 
 from django.utils import timezone
@@ -9,6 +9,7 @@ from fleetui.bundles.cli import arguments, text
 from fleetui.management import base
 from fleetui.management.waiting import dry_run_result, ticks
 from sync.bundles.actions import control, submit
+from sync.bundles.agents.queries import source_changes
 from sync.bundles.queries import detail, preview, status, waves
 from sync.common.core.errors import FleetuiError, NeedsConfirmation
 from sync.common.core.shapes import as_data
@@ -61,9 +62,13 @@ class Command(base.Command):
             self._list(args)
 
     def _history(self, args: Namespace) -> None:
-        rows = list(detail.revisions(status.find(args.name)))
+        bundle = status.find(args.name)
+        rows = list(detail.revisions(bundle))
         cells = [(row["number"], row["created_at"], row["size"], row["actor"], row["reason"]) for row in rows]
-        self.emit(rows, base.table(("revision", "made", "objects", "by", "reason"), cells))
+        tables = [base.table(("revision", "made", "objects", "by", "reason"), cells)]
+        if changes := source_changes(bundle):
+            tables.append(base.table(("source changed", "cluster", "secret", "what"), map(astuple, changes)))
+        self.emit(rows, "\n\n".join(tables))
 
     def _sync(self, args: Namespace) -> None:
         started = timezone.now()
@@ -155,9 +160,11 @@ def _summary(name: str) -> status.Summary | None:
 def _is_settled(summary: status.Summary, ready: bool) -> bool:
     """Whether only a person can take it further."""
     phases = summary.counts.keys()
+    if summary.paused_by:
+        return True
     if phases & {"pending", "removing"}:
         return False
-    if summary.status in ("stopped", "paused", "needs promotion"):
+    if summary.status in ("stopped", "needs promotion"):
         return True
     if summary.progressing or phases & {"queued", "waiting", "unreachable"}:
         return False

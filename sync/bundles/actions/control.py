@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from django.db import transaction
+from django.db.models import F
 
 from sync.accounts.models import OperatorAction
 from sync.bundles import removals, revisions, rollout
@@ -16,10 +17,11 @@ from sync.common.core.errors import Refused
 
 @transaction.atomic
 def pause(name: str, actor: str, reason: str = "") -> None:
-    """No further cluster gets a new revision. Each goes on being kept at the one it has."""
+    """Nothing of the bundle is written to or removed from any cluster, until it is resumed."""
     bundle = status.find(name)
     OperatorAction.record(actor, "pause bundle", name, reason)
     Bundle.objects.filter(pk=bundle.pk).update(paused_by=actor)
+    Delivery.objects.filter(bundle=bundle).update(generation=F("generation") + 1)  # stops a run before its next write
     advance(bundle.pk)
 
 
@@ -31,7 +33,7 @@ def resume(name: str, actor: str, reason: str = "") -> None:
     if not bundle.paused_by:
         stopping = rollout.stopping(bundle.target.rollout.health_gate)
         Delivery.objects.filter(stopping, bundle=bundle).wake(Priority.RETRY, tolerated=True)
-    Bundle.objects.filter(pk=bundle.pk).update(paused_by="")
+    rollout.lift_pause(bundle)
     advance(bundle.pk)
 
 
@@ -60,7 +62,10 @@ def promote(name: str, actor: str, reason: str = "", *, revision: int | None = N
 @transaction.atomic
 def sync(name: str, actor: str, reason: str = "") -> None:
     """Compare every object with every cluster now, and retry whatever waits."""
-    deliveries = Delivery.objects.filter(bundle=status.find(name)).exclude(state=DeliveryState.QUEUED)
+    bundle = status.find(name)
+    if bundle.paused_by:
+        raise Refused(f"Bundle {name} is paused, so nothing is checked or repaired. Resume it first.")
+    deliveries = Delivery.objects.filter(bundle=bundle).exclude(state=DeliveryState.QUEUED)
     OperatorAction.record(actor, "sync bundle", name, reason)
     deliveries.wake(check_at=None)
 
@@ -69,6 +74,7 @@ def sync(name: str, actor: str, reason: str = "") -> None:
 def delete(name: str, actor: str, reason: str = "") -> None:
     bundle = status.find(name)
     OperatorAction.record(actor, "delete bundle", name, reason)
+    rollout.lift_pause(bundle)
     revisions.delete(bundle)
 
 

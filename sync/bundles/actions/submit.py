@@ -13,6 +13,7 @@ from sync.bundles.core.waves import RolloutPolicy
 from sync.bundles.models.bundles import Bundle, Draft, seal, unseal
 from sync.bundles.models.delivery import DryRun
 from sync.bundles.queries import preview, status
+from sync.bundles.rollout import lift_pause
 from sync.bundles.targets import Published
 from sync.common.core import selectors
 from sync.common.core.errors import NeedsConfirmation, NotFound, Refused
@@ -95,7 +96,7 @@ def rollback(name: str, number: int | None, actor: str, reason: str = "", *, con
     confirmed = confirmed or revision.pk == bundle.stable_id
     reason = f"Back to revision {revision.number}{': ' * bool(reason)}{reason}"
     with transaction.atomic():
-        Bundle.objects.filter(pk=bundle.pk).update(paused_by="")
+        lift_pause(bundle)
         return apply(name, revision.content(), bundle.target, actor, reason, confirmed=confirmed)
 
 

@@ -5,6 +5,9 @@ from django.utils import timezone
 
 from sync.bundles.models.bundles import Delivery, RefFields
 
+# The history's kind for a source Secret, which sets it apart from the Secrets on the cluster.
+SOURCE_KIND = "Source"
+
 
 class Source(models.Model):
     """The Secret on the hub that a delivery last looked for."""

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated
 
-from sync.bundles.agents.models import Restart
+from sync.bundles.agents.models import SOURCE_KIND, Restart
 from sync.bundles.core.content import Content
 from sync.bundles.models.bundles import Bundle
 from sync.common.core.errors import FleetuiError
 from sync.common.core.shapes import Choices, api_name
+from sync.fleet.models.history import Change
 
 _SHOWN = 50
 
@@ -24,6 +25,15 @@ class Restarting:
     reason: str
 
 
+@api_name("AgentSourceChange")
+@dataclass(frozen=True)
+class SourceChange:
+    at: datetime
+    cluster: str
+    secret: str
+    reason: str
+
+
 @api_name("BundleAgents")
 @dataclass(frozen=True)
 class Agents:
@@ -31,6 +41,7 @@ class Agents:
     only: list[str]
     sentinel: str
     restarts: Annotated[list[Restarting], f"The first {_SHOWN} that are under way or have failed"]
+    source_changes: Annotated[list[SourceChange], f"The last {_SHOWN}, the newest first"]
 
 
 def sourced(bundle: Bundle) -> Content | None:
@@ -48,4 +59,10 @@ def agents_of(bundle: Bundle) -> Agents:
         Restarting(row.delivery.cluster, str(row.ref), row.phase, row.replicas, row.since, row.failure or row.reason)
         for row in rows[:_SHOWN]
     ]
-    return Agents(content.source, content.only, content.sentinel, restarts)
+    changes = source_changes(bundle) if content.source else []
+    return Agents(content.source, content.only, content.sentinel, restarts, changes)
+
+
+def source_changes(bundle: Bundle) -> list[SourceChange]:
+    rows = Change.objects.filter(bundle=bundle.name, kind=SOURCE_KIND, at__gte=bundle.created_at).order_by("-pk")
+    return [SourceChange(*row) for row in rows.values_list("at", "cluster", "name", "reason")[:_SHOWN]]

@@ -6,15 +6,16 @@ import logging
 from django.db import transaction
 
 from sync import config
-from sync.bundles.agents.models import Restart, Source
+from sync.bundles.agents.models import SOURCE_KIND, Restart, Source
 from sync.bundles.core import sources
 from sync.bundles.core.documents import File
 from sync.bundles.delivery.extension import NotRenderable, Rendered, RenderInput
+from sync.bundles.delivery.inventory import note
 from sync.bundles.models.bundles import Delivery
 from sync.common.core.errors import Refused
 from sync.fleet.models.topology import Membership
 from sync.kube.client import METADATA_LIST, KubeError, hub
-from sync.kube.core.steps import Obj
+from sync.kube.core.steps import Obj, Outcome, Ref
 
 log = logging.getLogger(__name__)
 
@@ -56,9 +57,23 @@ def _fetch(given: RenderInput, label: str) -> Obj:
         raise Refused(f"{label} does not exist." if error.not_found else f"{label} cannot be read: {error}") from None
     finally:
         if given.delivery:
-            seen = {"namespace": namespace, "name": name, "version": version}
-            Source.objects.update_or_create(delivery=given.delivery, defaults=seen)
+            _record_version(given.delivery, namespace, name, version)
     return secret
+
+
+@transaction.atomic
+def _record_version(delivery: Delivery, namespace: str, name: str, version: str) -> None:
+    """A change of the source makes no revision, so the history says that there was one."""
+    seen = {"namespace": namespace, "name": name, "version": version}
+    source, created = Source.objects.select_for_update().get_or_create(delivery=delivery, defaults=seen)
+    if created or (source.namespace, source.name, source.version) == (namespace, name, version):
+        return
+    Source.objects.filter(pk=source.pk).update(**seen)
+    if (source.namespace, source.name) == (namespace, name):
+        news = f"is now at resourceVersion {version}" if version else "is gone or unreadable"
+        paused = "; the bundle is paused, so the cluster keeps what it has" if delivery.bundle.paused_by else ""
+        outcome = Outcome.HELD if paused else Outcome.UPDATED if version else Outcome.FAILED
+        note(delivery, outcome, Ref("", SOURCE_KIND, namespace, name), f"the source on the hub {news}{paused}")
 
 
 def watch() -> None:
@@ -79,5 +94,6 @@ def watch() -> None:
         for delivery, name, version in rows:
             if versions.get(name, "") != version:
                 with transaction.atomic():
-                    Source.objects.filter(delivery=delivery).update(version=versions.get(name, ""))
-                    Delivery.objects.filter(pk=delivery, leaving_since=None).wake()
+                    current = Delivery.objects.filter(pk=delivery, leaving_since=None)
+                    if current.wake():
+                        _record_version(current.get(), namespace, name, versions.get(name, ""))

@@ -56,6 +56,10 @@ class Report:
 
 
 def run_delivery(delivery: Delivery, membership: Membership, reader: Reader, installation: str) -> Report:
+    if delivery.bundle.paused_by:
+        _clean_up(delivery, reader.member)  # a pause must not leave an agent stopped
+        Delivery.objects.filter(pk=delivery.pk, generation=delivery.generation).update(due_at=None)
+        raise Interrupted
     try:
         report = _run(delivery, membership, reader, installation)
     except (Interrupted, DatabaseError):

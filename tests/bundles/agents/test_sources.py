@@ -105,7 +105,7 @@ def test_the_form_and_the_api_take_a_source(world, source, deployer, api, namesp
     client, body = api("deployer"), {"from_secret": template, "only": ["ConfigMap/*"], "sentinel": "Secret/x"}
     assert client.post("/api/v1/bundles/agent/apply", body | {"from_secret": "default/{cluster}"}).status_code == 400
     assert client.post("/api/v1/bundles/agent/apply", body).json()["revision"] == 2
-    assert client.get("/api/v1/bundles/agent/agents").json() == body | {"restarts": []}
+    assert client.get("/api/v1/bundles/agent/agents").json() == body | {"restarts": [], "source_changes": []}
     assert "+- ConfigMap/*" in deployer.get("/bundles/agent/revisions/2/").text
 
 
@@ -116,7 +116,7 @@ def test_the_example_in_the_docs_works(world, hub, namespace, tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     assert kubectl(hub.kubeconfig, *create[1:]).returncode == 0
     assert "3 created" in command(*diff[1:])
-    command(*apply[1:])
+    command(*apply[1:], "--no-health-gate")  # the members have no kubelet
     world.run()
     assert token_on(world.a, own, "credentials-7f3a") == "only-for-a" and reason(C)[0] == "waiting"
 
@@ -129,3 +129,16 @@ def test_the_example_in_the_docs_works(world, hub, namespace, tmp_path, monkeypa
         ("deleted", f"Secret/{own}/agent-session"),
     ]
     assert "scaled to zero first" in output and "hunter2" not in output and "aHVudGVy" not in output
+
+
+def test_a_paused_bundle_records_a_change_of_its_source_and_follows_it_only_on_resume(world, source):
+    control.pause("agent", "operator")
+    source("a", [credentials(world.ns, "new")])
+    world.check()
+    assert not world.gateway.calls and "the bundle is paused" in command("bundle", "history", "agent")
+    control.resume("agent", "operator")
+    world.run()
+    source("c", [credentials(world.ns, "newer")])
+    assert [token_on(server, world.ns) for server in (world.a, world.c)] == ["new", "newer"]
+    assert [row[:2] for row in world.history(A)[1:]] == [("held", "Source"), ("updated", "Secret")]
+    assert [row[:2] for row in world.history(C)[1:]] == [("updated", "Source"), ("updated", "Secret")]

@@ -154,7 +154,7 @@ def test_credentials_that_are_refused_after_the_stop_leave_the_old_spec_running(
     assert writes(running) == sent and "denied by policy" in Delivery.objects.get(state="rejected").reason
 
 
-@pytest.mark.parametrize("event", ["source lost", "removal held", "annotation dropped", "outage"])
+@pytest.mark.parametrize("event", ["source lost", "removal held", "paused", "annotation dropped", "outage"])
 def test_whatever_happens_while_it_is_stopped_it_starts_again(running, hub, namespace, event):
     world, release = running, slow_pod(running.a, running.ns)
     secret = publish(hub, namespace, "a", [credentials(world.ns, "new"), agent(world.ns)])
@@ -166,6 +166,8 @@ def test_whatever_happens_while_it_is_stopped_it_starts_again(running, hub, name
     elif event == "removal held":
         controls.freeze("operator", "")
         control.delete("base", "operator")
+    elif event == "paused":
+        control.pause("base", "operator")
     elif event == "annotation dropped":
         publish(hub, namespace, "a", [credentials(world.ns, "new"), deployment("agent", world.ns, 2)])
     else:
