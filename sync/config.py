@@ -49,6 +49,7 @@ class Config:
     drift_check_seconds: float
     gateway_requests_per_minute: float
     delivery_workers: int
+    lease_seconds: float
     ca_overlap_seconds: float
     stop_timeout_seconds: float
     mode: Mode
@@ -96,7 +97,8 @@ def load(environment: Mapping[str, str]) -> Config:
         history_days=read.number("FLEETUI_HISTORY_DAYS", 400, 1, 36_500),
         drift_check_seconds=read.number("FLEETUI_DRIFT_CHECK_SECONDS", 600, 0.1, 604_800),
         gateway_requests_per_minute=read.number("FLEETUI_GATEWAY_REQUESTS_PER_MINUTE", 600, 1, 100_000_000),
-        delivery_workers=int(read.number("FLEETUI_DELIVERY_WORKERS", 4, 2, 64)),
+        delivery_workers=int(read.number("FLEETUI_DELIVERY_WORKERS", 2, 1, 64)),
+        lease_seconds=read.number("FLEETUI_LEASE_SECONDS", 30, 2, 3_600),
         ca_overlap_seconds=read.number("FLEETUI_CA_OVERLAP_SECONDS", 3_600, 0.1, 2_592_000),
         stop_timeout_seconds=read.number("FLEETUI_STOP_TIMEOUT_SECONDS", 300, 0.1, 86_400),
         mode=Mode(read.choice("FLEETUI_MODE", list(Mode))),

@@ -1,8 +1,9 @@
-"""Named locks across processes. The holder's death frees them."""
+"""Named locks across processes. Only the holder's death frees them, so a worker takes a lease instead."""
 
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from django.db import Error, connection
 from filelock import FileLock, Timeout
@@ -13,14 +14,26 @@ from sync import config
 @contextmanager
 def lock(name: str, *, wait: bool = False) -> Iterator[bool]:
     """Yield whether the lock is held, which with `wait` it always is."""
-    digest = hashlib.sha256(name.encode()).digest()[:8]
-    with (_advisory_lock if connection.vendor == "postgresql" else _file_lock)(digest, wait) as held:
+    with (_advisory_lock if connection.vendor == "postgresql" else _file_lock)(_digest(name), wait) as held:
         yield held
+
+
+def forget(name: str) -> None:
+    """Remove the file of a lock whose name will not be used again."""
+    _path(_digest(name)).unlink(missing_ok=True)
+
+
+def _digest(name: str) -> bytes:
+    return hashlib.sha256(name.encode()).digest()[:8]
+
+
+def _path(digest: bytes) -> Path:
+    return config.current().data_dir / "locks" / digest.hex()
 
 
 @contextmanager
 def _file_lock(digest: bytes, wait: bool) -> Iterator[bool]:
-    file_lock = FileLock(config.current().data_dir / "locks" / digest.hex())
+    file_lock = FileLock(_path(digest))
     with suppress(Timeout):
         file_lock.acquire(blocking=wait)
     try:

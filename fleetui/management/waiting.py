@@ -2,15 +2,16 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import closing
 
-from sync.access.grants import expire_due
 from sync.bundles.models.delivery import Heartbeat
 from sync.bundles.queries import preview
 from sync.common.core.errors import FleetuiError
 from sync.common.core.modes import Mode
 from sync.common.models import Installation
-from sync.locks import lock
-from sync.worker.dispatch import hand_out
+from sync.leases import lease
+from sync.worker.queue import DELIVERY, wake
+from sync.worker.scheduler import Scheduler
 
 
 def ticks(*bundles: str) -> Iterator[None]:
@@ -19,15 +20,19 @@ def ticks(*bundles: str) -> Iterator[None]:
         raise FleetuiError("The request is stored, but nothing is delivered in observe mode.")
     started = time.monotonic()
     if Heartbeat.is_fresh():
-        hand_out()  # without waiting for the ticker's next round
+        wake(DELIVERY)  # without waiting for the ticker's next round
     while Heartbeat.is_fresh():
         yield
         time.sleep(0.05 if time.monotonic() - started < 5 else 0.5)
-    from sync.bundles.delivery import here
+    from sync.worker.deliveries import DueDeliveries
 
-    for _ in here.work(*bundles):
-        expire_due()
-        yield
+    scheduler, looked = Scheduler(DueDeliveries(*bundles)), 0.0
+    with closing(scheduler.rounds()) as rounds:
+        for _ in rounds:
+            # The caller counts every cluster each time, which would slow a large delivery.
+            if not scheduler.running or time.monotonic() - looked > 0.5:
+                yield
+                looked = time.monotonic()
 
 
 def dry_run_result(preview_id: int) -> preview.Diff:
@@ -37,6 +42,6 @@ def dry_run_result(preview_id: int) -> preview.Diff:
         else:
             from sync.bundles.delivery import dry_run
 
-            with lock("preview", wait=True):
+            with lease("preview", wait=True):
                 dry_run.run(preview_id)
     return result

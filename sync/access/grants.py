@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Iterable
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from sync.access.core.terms import Terms, binding
@@ -49,9 +49,13 @@ def end(grants: Iterable[Grant], actor: str = "", reason: str = "") -> int:
     return ended
 
 
+def expiring() -> QuerySet[Grant]:
+    return Grant.objects.filter(ended_at=None, expires_at__lte=timezone.now())
+
+
 def expire_due() -> None:
     """Runs before any delivery is handed out, so that a grant that expired while nothing ran is never written."""
-    for grant in Grant.objects.filter(ended_at=None, expires_at__lte=timezone.now()):
+    for grant in expiring():
         with transaction.atomic():
             if end([grant]):
                 OperatorAction.record("fleetui", "expire grant", grant.name, grants=[str(grant)])

@@ -16,7 +16,7 @@ from sync.common.core.errors import FleetuiError
 from sync.common.google import GoogleError
 from sync.fleet import client as fleet
 from sync.fleet.models.topology import Binding, Layer, Scope
-from sync.locks import lock
+from sync.leases import lease
 
 _COLLECTIONS = {TeamKind.NAMESPACE: fleet.NAMESPACES, TeamKind.ROLE: fleet.ROLE_BINDINGS}
 _FEWEST_PER_RUN = 3
@@ -26,7 +26,7 @@ _BUDGET_SECONDS = 5
 
 def poll_team_access(project: str) -> None:
     """The periodic job: this run's share of the scopes, those that have waited longest first."""
-    with lock(f"team-access {project}") as held:
+    with lease(f"team-access {project}") as held:
         if not held:
             return
         _follow_scopes(project)
@@ -46,7 +46,7 @@ def read_now(project: str, scope: str = "", clusters: Collection[str] = ()) -> N
     reads = TeamRead.objects.filter(fleet=project, **{"scope": scope} if scope else {})
     if clusters:
         reads = reads.filter(scope__in=Binding.objects.at().filter(cluster__in=clusters).values("scope"))
-    with lock(f"team-access {project}", wait=True):
+    with lease(f"team-access {project}", wait=True):
         _follow_scopes(project)
         for read in reads.order_by("scope"):
             _read(read)

@@ -1,7 +1,6 @@
 """Telling ApplicationSets that their answer changed, as Argo CD would otherwise ask only every 30 minutes."""
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 
 from django.db import transaction
 from django.utils import timezone
@@ -13,6 +12,7 @@ from sync.argo.core.objects import CostGap
 from sync.argo.models import Answer, Caller
 from sync.common.core.modes import Mode
 from sync.common.models import Installation
+from sync.common.threads import in_parallel
 from sync.fleet.models.fleet import Problem
 from sync.kube import client as kube
 from sync.kube.core.steps import FIELD_MANAGER
@@ -34,8 +34,8 @@ def refresh_sets(project: str) -> None:
         failures = dict.fromkeys(_callers(project, due) | kept, found.error)
     else:
         names = [item.name for item in found.sets if item.name in retried or _is_due(item, project, due)]
-        with ThreadPoolExecutor(kube.CONNECTIONS) as pool:
-            failures = {name: error for name, error in zip(names, pool.map(_refresh, names), strict=True) if error}
+        errors = in_parallel(_refresh, names, kube.CONNECTIONS)
+        failures = {name: error for name, error in zip(names, errors, strict=True) if error}
     with transaction.atomic():
         if found.sets is not None:
             pending.update(refresh="")

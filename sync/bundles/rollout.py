@@ -39,6 +39,16 @@ def advance(bundle_id: int) -> None:
             Bundle.objects.filter(pk=bundle_id).update(gate=gate)
 
 
+def advance_if_settled(bundle_id: int, *, health_gate: bool = False) -> None:
+    """After a delivery that did not fail. Only the last of a batch can move the rollout on."""
+    deliveries = Delivery.objects.filter(bundle=bundle_id)
+    if deliveries.filter(state=DeliveryState.PENDING).exists():
+        return
+    admitted = deliveries.filter(leaving_since=None, wanted=F("bundle__revision"))
+    if not (health_gate and admitted.filter(busy(health_gate)).exists()):
+        advance(bundle_id)
+
+
 def _advance(bundle: Bundle, deliveries: Deliveries) -> str:
     """Return the gate that the revision waits at, if any."""
     if not bundle.policy.staged_rollout:

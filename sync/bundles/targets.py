@@ -16,7 +16,7 @@ from sync.bundles.models.delivery import Discovery, MatchedTargeting
 from sync.bundles.rollout import advance
 from sync.fleet.core.topology import ClusterName
 from sync.fleet.models.topology import Binding, Layer, Membership, Scope
-from sync.locks import lock
+from sync.leases import lease
 
 # One statement, as the ticker runs it several times a second.
 _TARGETING_INPUTS = """
@@ -88,7 +88,7 @@ def ensure_targets_current() -> None:
     """Match every bundle to the topology, unless that has been done since it last changed."""
     if targeting().targets_current:
         return
-    with lock("delivery-targets", wait=True):
+    with lease("delivery-targets", wait=True):
         before = targeting()
         if before.targets_current:
             return

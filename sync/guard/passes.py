@@ -21,18 +21,18 @@ from sync.guard import reconcile, state
 from sync.guard.stages.commit import GOOGLE, KUBERNETES, Result
 from sync.guard.stages.read import Options
 from sync.kube.client import KubeError
-from sync.locks import lock
+from sync.leases import lease
 from sync.worker.models import Job
 
 log = logging.getLogger(__name__)
 
 
 def scheduled_pass(project: str) -> None:
-    """The worker's entry point. It holds the fleet's lock, and answers a waiting Force sync."""
+    """The worker's entry point. It holds the fleet's lease, and answers a waiting Force sync."""
     runs = Run.objects.filter(fleet=project, status__in=[Run.Status.QUEUED, Run.Status.RUNNING]).order_by("pk")
     waiting = None
     for run in runs:
-        # Under the lock nothing else is running, so a run that says so was cut off; this pass finishes it.
+        # Under the lease nothing else is running, so a run that says so was cut off; this pass finishes it.
         if waiting:
             runs.filter(pk=run.pk).update(status=Run.Status.UNCHANGED, phase="", duration_ms=0)
         waiting = waiting or run
@@ -41,12 +41,12 @@ def scheduled_pass(project: str) -> None:
 
 def run_pass(project: str, actor: str = "", reason: str = "") -> tuple[Run, list[Event]]:
     """One pass in this process, after any that is under way."""
-    with lock(Job.name_of(Job.PASS, project), wait=True):
+    with lease(Job.name_of(Job.PASS, project), wait=True):
         return _run(Run(fleet_id=project, trigger=Run.Trigger.COMMAND, actor=actor, reason=reason))
 
 
 def dry_run(project: str) -> Result:
-    with lock(Job.name_of(Job.PASS, project), wait=True):
+    with lease(Job.name_of(Job.PASS, project), wait=True):
         return _attempt(
             state.load(project), Options(config.current(), dry_run=True, forced=True, report=lambda _phase: None)
         )

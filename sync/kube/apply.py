@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
-from opentelemetry import context, trace
+from opentelemetry import trace
 
+from sync.common.threads import in_parallel
 from sync.kube.client import Kube, KubeError
 from sync.kube.core import fields, managers
 from sync.kube.core.diff import LAST_APPLIED, scrubbed
@@ -46,7 +46,6 @@ def apply_steps(
     """
     writer = _Writer(kube, dry_run, read_back)
     outage: list[KubeError] = []
-    parent = context.get_current()
 
     def attempt(step: Step) -> StepResult:
         # Once the server stops answering, waiting out a timeout for each object would only delay the next pass.
@@ -67,15 +66,16 @@ def apply_steps(
             return as_planned(step)
         ref = step.ref
         attributes = {"cluster": kube.name, "kind": ref.kind, "namespace": ref.namespace, "name": ref.name}
-        with _tracer.start_as_current_span("dry run" if dry_run else "write", parent, attributes=attributes) as span:
+        with _tracer.start_as_current_span("dry run" if dry_run else "write", attributes=attributes) as span:
             result = attempt(step)
             span.set_attribute("outcome", result.outcome.value)
             if result.outcome is Outcome.FAILED:
                 span.set_status(trace.StatusCode.ERROR, result.reason)
             return result
 
-    with ThreadPoolExecutor(kube.connections) as pool:
-        return list(pool.map(traced, steps))
+    if not any(step.outcome in WRITES for step in steps):
+        return [as_planned(step) for step in steps]
+    return in_parallel(traced, steps, kube.connections)
 
 
 def failed(step: Step, error: KubeError) -> StepResult:
@@ -191,7 +191,9 @@ class _Writer:
         try:
             metadata = self.kube.request("DELETE", path, body=options).get("metadata", {})
         except KubeError as error:
-            if error.not_found and error.details.get("name") == step.ref.name:
+            # Of an object that was not read just now, the caller must find out why it is missing.
+            was_read = "resourceVersion" in step.live["metadata"]
+            if was_read and error.not_found and error.details.get("name") == step.ref.name:
                 return as_planned(step)
             raise
         finalizers = ", ".join(metadata.get("finalizers", []))
@@ -235,4 +237,4 @@ def _replacement(desired: Obj, live: Obj) -> Obj:
 
 
 def _identity(obj: Obj) -> dict[str, str]:
-    return {"uid": obj["metadata"]["uid"], "resourceVersion": obj["metadata"]["resourceVersion"]}
+    return {key: obj["metadata"][key] for key in ("uid", "resourceVersion") if key in obj["metadata"]}

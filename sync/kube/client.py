@@ -11,6 +11,8 @@ from urllib.parse import quote, urlencode
 import orjson
 import urllib3
 
+from sync import leases
+from sync.common import threads
 from sync.common.core.errors import FleetuiError
 from sync.config import Config
 from sync.kube.core.steps import Obj
@@ -118,9 +120,17 @@ class Kube:
         content_type: str = JSON,
         accept: str = JSON,
     ) -> Obj:
+        with threads.waiting():
+            return self._request(method, path, query, body, content_type, accept)
+
+    def _request(
+        self, method: str, path: str, query: Mapping[str, str] | None, body: Any, content_type: str, accept: str
+    ) -> Obj:
         headers = {"Accept": accept, "Content-Type": content_type, "User-Agent": "fleetui"}
         if authorization := self._authorization():
             headers["Authorization"] = authorization
+        if method != "GET":
+            leases.check()
         try:
             response = self._pool.urlopen(
                 method,

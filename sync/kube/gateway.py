@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
 from functools import lru_cache
-from os import getpid
+from os import environ, getpid
 from typing import Any, Protocol
 from urllib.parse import unquote, urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -17,7 +17,7 @@ import orjson
 import urllib3
 from google.auth.exceptions import GoogleAuthError
 
-from sync.common import google
+from sync.common import google, threads
 from sync.common.core.errors import FleetuiError
 from sync.config import Config
 from sync.kube.client import JSON, METADATA_LIST, Kube, KubeError
@@ -26,6 +26,8 @@ from sync.kube.core.steps import Obj
 
 _PAGE_SIZE = "500"
 _PAUSES = (0.5, 2, 0)
+_IDLE_CONNECTIONS = 256
+_PROXY_VARIABLES = ("https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY", "no_proxy", "NO_PROXY")
 _HINTS = {
     401: "fleetui's Google credentials were not accepted",
     403: "fleetui's Google service account needs roles/gkehub.gatewayEditor, and the Connect Gateway API enabled",
@@ -43,6 +45,9 @@ Kinds = dict[str, dict[str, Any]]
 class Pacer(Protocol):
     def spend(self, *, urgent: bool = False) -> None:
         """Return once one more request may be sent."""
+
+    def answered(self) -> None:
+        """A reply came from the cluster, and not from the gateway."""
 
     def throttled(self) -> None: ...
 
@@ -66,6 +71,7 @@ class Member(Kube):
         self._discovered: set[str] = set()
         self._discovering = threading.Lock()
 
+    @threads.waiting()
     def request(self, method: str, path: str, **options: Any) -> Obj:
         """Repeats the request after a 429 or a first 401, as neither has changed anything."""
         for pause in _PAUSES:
@@ -107,7 +113,7 @@ class Member(Kube):
         raise unserved(api_version, kind)
 
     def discover(self, api_version: str) -> None:
-        with self._discovering:
+        with threads.waiting(), self._discovering:
             if api_version in self._discovered:
                 return
             try:
@@ -167,7 +173,8 @@ class Member(Kube):
         except KubeError as error:
             if error.status != 404:
                 raise
-            self.discover(api_version)
+            if (api_version, kind) not in BUILT_IN:
+                self.discover(api_version)
             if self.resource(api_version, kind) == resource:
                 raise KubeError(str(error), error.status) from None
             return self._if_served(api_version, kind, namespace, fetch)
@@ -196,16 +203,20 @@ class Member(Kube):
     def _unreachable(self, cause: str) -> KubeError:
         return KubeError(f"Connect Gateway at {urlsplit(self._host).netloc} gave no answer ({cause}).")
 
+    def _count_answer(self) -> None:
+        self.answers += 1
+        self._pacer.answered()
+
     def _decode(self, status: int, data: bytes) -> Obj:
         try:
             body = super()._decode(status, data)
         except KubeError as error:
             # Kubernetes names what it did not find. Any other 404 may be the gateway's.
             if error.body and (status != 404 or error.details.get("name")):
-                self.answers += 1
+                self._count_answer()
                 raise
         else:
-            self.answers += 1
+            self._count_answer()
             return body
         hint = _HINTS.get(status, "")
         with suppress(orjson.JSONDecodeError, KeyError, TypeError):
@@ -220,14 +231,20 @@ def unserved(api_version: str, kind: str) -> KubeError:
 
 def _proxy_for(url: str) -> str:
     parts = urlsplit(url)
-    return "" if proxy_bypass(parts.netloc) else getproxies().get(parts.scheme, "")
+    return _proxy(parts.scheme, parts.netloc, *map(environ.get, _PROXY_VARIABLES))
+
+
+@lru_cache(maxsize=64)
+def _proxy(scheme: str, host: str, *_variables: str | None) -> str:
+    """Cached, as reading the whole environment costs more than a request."""
+    return "" if proxy_bypass(host) else getproxies().get(scheme, "")
 
 
 @lru_cache(maxsize=2)
 def _shared_pool(proxy: str, _process: int) -> urllib3.PoolManager:
     """All clusters of a region share a host, and so their connections. A forked child gets its own."""
     if not proxy:
-        return urllib3.PoolManager(maxsize=Member.connections)
+        return urllib3.PoolManager(maxsize=_IDLE_CONNECTIONS)
     login = urllib3.util.parse_url(proxy).auth
     headers = urllib3.make_headers(proxy_basic_auth=login and unquote(login))
-    return urllib3.ProxyManager(proxy, proxy_headers=headers, maxsize=Member.connections)
+    return urllib3.ProxyManager(proxy, proxy_headers=headers, maxsize=_IDLE_CONNECTIONS)

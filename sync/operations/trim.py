@@ -18,7 +18,7 @@ from sync.accounts.models import OperatorAction, SignInAttempt
 from sync.argo.models import Caller
 from sync.bundles.certificates.models import Authority, Certificate
 from sync.bundles.models.bundles import Draft, Presence
-from sync.bundles.models.delivery import DryRun
+from sync.bundles.models.delivery import DryRun, Outage
 from sync.fleet.models.history import Change, Run, Trimmed
 from sync.fleet.models.topology import Binding, Membership, Scope, Snapshot
 
@@ -62,7 +62,7 @@ def expired_rows(now: datetime, cutoff: datetime) -> Iterator[QuerySet[Any]]:
     yield Snapshot.objects.filter(Exists(later), taken_at__lt=cutoff)
     yield OperatorAction.objects.filter(at__lt=cutoff)
     # Presence comes before Grant, which stays for as long as a Presence names it.
-    for model in (Presence, Grant, TeamEntry, TeamGap, Authority, Certificate, Draft, DryRun, SignInAttempt):
+    for model in (Presence, Grant, TeamEntry, TeamGap, Authority, Certificate, Draft, DryRun, Outage, SignInAttempt):
         yield model.trimmable(cutoff)
     yield Caller.objects.filter(last_seen__lt=now - _CALLERS_KEPT)
     yield Task.objects.filter(stopped__lt=now - _FAILED_TASKS_KEPT)

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator
 
-from django.db.models import Max
+from django.db.models import Max, Min
 from prometheus_client.core import CounterMetricFamily, SummaryMetricFamily
 
 from sync import config
 from sync.common.metrics import Metric, gauge, gauges
 from sync.fleet.models.fleet import Fleet
-from sync.worker.models import Job
+from sync.worker.models import Job, LeaseHolder
 
 
 def collect() -> Iterator[Metric]:
     heartbeat = Job.objects.aggregate(latest=Max("started_at"))["latest"]
+    # Other jobs may go on while one process stands still with a fleet's lease.
+    if heartbeat and (stuck := LeaseHolder.objects.lapsed().aggregate(since=Min("renewed_at"))["since"]):
+        heartbeat = min(heartbeat, stuck)
     yield gauge("worker_heartbeat_timestamp_seconds", "When a worker last began a job; 0 if never", heartbeat or 0)
     yield gauge("poll_interval_seconds", "The configured time between passes", config.current().poll_seconds)
     rows = Fleet.objects.in_bulk()

@@ -1,7 +1,13 @@
-"""When periodic work is due."""
+"""When periodic work is due, and who holds which lease."""
+
+from datetime import timedelta
+from typing import Any
 
 from django.db import models
+from django.db.models.functions import Now
 from django.utils import timezone
+
+from sync import config
 
 
 class Job(models.Model):
@@ -11,8 +17,6 @@ class Job(models.Model):
 
     name = models.CharField(max_length=100, primary_key=True)
     due_at = models.DateTimeField()
-    # If the queued task has not started by then, it is assumed lost and is queued again.
-    queued_until = models.DateTimeField()
     started_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
@@ -20,9 +24,40 @@ class Job(models.Model):
 
     @staticmethod
     def name_of(kind: str, project: str = "") -> str:
-        """The job's name, which is also the name of the lock that is held while it runs."""
+        """The job's name, which is also the name of the lease that is held while it runs."""
         return f"{kind}:{project}"
 
     @classmethod
     def make_due(cls, kind: str, project: str = "") -> None:
         cls.objects.filter(name=cls.name_of(kind, project)).update(due_at=timezone.now())
+
+
+class LeaseHolders(models.QuerySet["LeaseHolder"]):
+    def with_lapsed(self) -> Any:
+        """By the database's clock, so that the hosts' clocks need not agree."""
+        term = timedelta(seconds=config.current().lease_seconds)
+        return self.annotate(lapsed=models.Q(renewed_at__lt=Now() - term))
+
+    def lapsed(self) -> "LeaseHolders":
+        found: LeaseHolders = self.with_lapsed().filter(lapsed=True)
+        return found
+
+
+class LeaseHolder(models.Model):
+    """A process that holds leases. `sync.leases` says how."""
+
+    token = models.BigIntegerField(primary_key=True)
+    renewed_at = models.DateTimeField()
+
+    objects = LeaseHolders.as_manager()
+
+    def __str__(self) -> str:
+        return str(self.token)
+
+
+class Lease(models.Model):
+    name = models.TextField(primary_key=True)
+    holder = models.ForeignKey(LeaseHolder, models.CASCADE, related_name="leases", db_index=False)
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,11 +1,9 @@
-"""Periodic work as django-q2 tasks. Its own scheduler ticks only every 30 s, and lets one task run twice at once."""
+"""Periodic work. django-q2's own scheduler ticks only every 30 s, and lets one task run twice at once."""
 
-import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db import InterfaceError, OperationalError, connection
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
@@ -13,11 +11,9 @@ from sync import config
 from sync.common.core.intervals import POLLS_PER_TEAM_READ
 from sync.config import Config
 from sync.fleet.models.fleet import Fleet
-from sync.locks import lock
-from sync.worker.models import Job
-from sync.worker.queue import CHORES, PASSES, enqueue
-
-log = logging.getLogger(__name__)
+from sync.worker.models import Job, Lease
+from sync.worker.queue import CHORES, PASSES, wake
+from sync.worker.scheduler import Source, Work
 
 
 @dataclass(frozen=True)
@@ -54,66 +50,56 @@ PERIODIC = {
     )
 }
 
-# How long a task may wait in its queue before it is queued again. A chore may have to wait behind a slow one.
-_LEASES = {PASSES: timedelta(seconds=3), CHORES: timedelta(seconds=15)}
 
-
-def register() -> list[str]:
-    """Make every job of this configuration due now, and return their names."""
+def _names(queue: str = "") -> list[str]:
     projects = config.current().require_projects()
-    Fleet.objects.bulk_create([Fleet(project) for project in projects], ignore_conflicts=True)
-    names = [item.job(project) for item in PERIODIC.values() for project in (projects if item.per_fleet else [""])]
-    now = timezone.now()
-    Job.objects.bulk_create([Job(name, now, now) for name in names], ignore_conflicts=True)
-    Job.objects.filter(name__in=names).update(due_at=now, queued_until=now)
-    return names
+    items = [item for item in PERIODIC.values() if queue in ("", item.queue)]
+    return [item.job(project) for item in items for project in (projects if item.per_fleet else [""])]
 
 
-def dispatch_due(names: list[str]) -> datetime:
-    """Queue the jobs that are due, and return when the next one will be."""
+def register() -> None:
+    """Make every job of this configuration due now."""
+    Fleet.objects.bulk_create([Fleet(project) for project in config.current().projects], ignore_conflicts=True)
     now = timezone.now()
-    times = {
-        name: max(rest) for name, *rest in Job.objects.values_list("name", "due_at", "queued_until") if name in names
-    }
-    for name in names:
-        if times[name] <= now:
-            _dispatch(name)
-    return min(times.values())
+    Job.objects.bulk_create([Job(name, now) for name in _names()], ignore_conflicts=True)
+    Job.objects.filter(name__in=_names()).update(due_at=now)
 
 
 def run_now(periodic: Periodic, project: str = "") -> None:
     """Run a job now, or right after the run that is under way."""
     Job.make_due(periodic.name, project)
-    _dispatch(periodic.job(project))
-
-
-def _dispatch(name: str) -> None:
-    now, queue = timezone.now(), PERIODIC[name.partition(":")[0]].queue
-    # The conditional update lets exactly one of several replicas queue it.
-    if Job.objects.filter(name=name, due_at__lte=now, queued_until__lte=now).update(queued_until=now + _LEASES[queue]):
-        enqueue("sync.worker.schedule.run", name, queue=queue)
+    wake(periodic.queue)
 
 
 def run(name: str) -> None:
-    try:
-        _run_if_due(name)
-    except (OperationalError, InterfaceError) as error:
-        connection.close()
-        log.warning("Job %s lost the database, and will run again: %s", name, str(error).partition("\n")[0])
-
-
-def _run_if_due(name: str) -> None:
-    """A duplicate or late task finds the lock taken or the job no longer due, and does nothing."""
+    """The caller holds the job's lease. If another process has just run the job, it is no longer due."""
     kind, _, project = name.partition(":")
-    periodic = PERIODIC[kind]
-    job = Job.objects.filter(name=name)
-    with lock(name) as held:
-        now = timezone.now()
-        next_at = now + timedelta(seconds=periodic.seconds(config.current()))
-        if not held or not job.filter(due_at__lte=now).update(due_at=next_at, started_at=now):
-            return
-        try:
-            import_string(periodic.function)(*filter(None, [project]))
-        finally:
-            job.update(queued_until=timezone.now())
-    _dispatch(name)
+    periodic, now = PERIODIC[kind], timezone.now()
+    next_at = now + timedelta(seconds=periodic.seconds(config.current()))
+    if Job.objects.filter(name=name, due_at__lte=now).update(due_at=next_at, started_at=now):
+        import_string(periodic.function)(*filter(None, [project]))
+
+
+@dataclass(eq=False)
+class JobWork(Work):
+    lease: str
+
+    def run(self) -> None:
+        run(self.lease)
+
+
+class DueJobs(Source):
+    """One job at a time in a process, as a pass needs a core to itself."""
+
+    def __init__(self, queue: str) -> None:
+        self._jobs = Job.objects.filter(name__in=_names(queue)).order_by("due_at")
+
+    def next_at(self) -> datetime | None:
+        return self._jobs.values_list("due_at", flat=True).first()
+
+    def is_due(self) -> bool:
+        return self._jobs.filter(due_at__lte=timezone.now()).exists()
+
+    def offer(self, running: Sequence[Work]) -> list[Work]:
+        free = self._jobs.filter(due_at__lte=timezone.now()).exclude(name__in=Lease.objects.values("name"))
+        return [] if running else [JobWork(name) for name in free.values_list("name", flat=True)[:1]]

@@ -73,10 +73,10 @@ def _stop(groups: set[int]) -> None:
 
 
 def _reap() -> set[int]:
-    """Any child, since as a container's first process we also inherit the orphans."""
+    """Any child, since as a container's first process we also inherit the orphans. A stopped one counts as ended."""
     ended = set()
     with suppress(ChildProcessError):
-        while pid := os.waitpid(-1, os.WNOHANG)[0]:
+        while pid := os.waitpid(-1, os.WNOHANG | os.WUNTRACED)[0]:
             ended.add(pid)
     return ended
 

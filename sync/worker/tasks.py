@@ -1,33 +1,47 @@
-"""The delivery queue's tasks. Their arguments only name the work: what to do is read when they run."""
+"""The one django-q2 task: run a scheduler for as long as its queue has work."""
 
-from collections.abc import Callable
+import logging
+import os
+import time
+from contextlib import closing
 
-from sync.bundles import targets
-from sync.bundles.core.schedule import Priority
-from sync.bundles.delivery import cluster, dry_run
-from sync.bundles.delivery.due import cluster_lock
-from sync.bundles.models.delivery import TaskSlot
-from sync.locks import lock
-from sync.worker.dispatch import hand_out
+from django import db
 
+from sync.worker.deliveries import DueDeliveries
+from sync.worker.queue import DELIVERY
+from sync.worker.schedule import DueJobs
+from sync.worker.scheduler import Scheduler, Source
 
-def deliver(name: str, managed: bool, up_to: int) -> None:
-    _locked(cluster_lock(name, managed), lambda: cluster.deliver(name, managed, Priority(up_to)))
+# For each piece of work. django-q2's timeout is for a whole task, which may rightly go on for days.
+_TIMEOUT_SECONDS = 600
 
-
-def align() -> None:
-    _locked("align", targets.ensure_targets_current)
-
-
-def preview(preview_id: int) -> None:
-    _locked("preview", lambda: dry_run.run(preview_id))
+log = logging.getLogger(__name__)
 
 
-def _locked(lock_name: str, work: Callable[[], None]) -> None:
-    """After a failure the slot stays taken until it is found lost, which spaces out the attempts."""
-    with lock(lock_name) as held:
-        if not held:
+def source_of(queue: str) -> Source:
+    return DueDeliveries() if queue == DELIVERY else DueJobs(queue)
+
+
+def work_off(queue: str) -> None:
+    """A duplicate or late task finds nothing due, or the leases taken."""
+    source = source_of(queue)
+    scheduler = Scheduler(source)
+    try:
+        if not source.is_due():
             return
-        work()
-    TaskSlot.objects.filter(name=lock_name).delete()
-    hand_out()
+        with closing(scheduler.rounds()) as rounds:
+            for _ in rounds:
+                _exit_if_stuck(scheduler)
+                if not (scheduler.running or source.is_due()):
+                    return
+    except (db.OperationalError, db.InterfaceError) as error:
+        db.connection.close()
+        log.warning("The %s queue was cut off, and will start again: %s", queue, str(error).partition("\n")[0])
+
+
+def _exit_if_stuck(scheduler: Scheduler) -> None:
+    """A thread cannot be stopped, so the process ends, and the supervisor starts the queue again."""
+    oldest = next(iter(scheduler.running.values()), None)
+    if oldest and time.monotonic() - oldest.started > _TIMEOUT_SECONDS:
+        log.error("The work on %s took more than %s s", oldest.lease, _TIMEOUT_SECONDS)
+        os._exit(1)

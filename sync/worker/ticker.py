@@ -1,13 +1,17 @@
-"""Queues whatever is due. Every replica runs one."""
+"""Wakes each queue that has work due. Every replica runs one."""
 
 import logging
 import time
+from functools import lru_cache
 
 from django import db
 from django.db import connection
 from django.utils import timezone
 
-from sync.worker import dispatch, schedule
+from sync.bundles.models.delivery import BEAT, Heartbeat
+from sync.worker import schedule
+from sync.worker.deliveries import DueDeliveries
+from sync.worker.queue import CHORES, DELIVERY, PASSES, wake
 
 TICK_SECONDS = 0.25
 
@@ -15,15 +19,14 @@ log = logging.getLogger(__name__)
 
 
 def run_ticker() -> None:
-    jobs: list[str] = []
-    down = False
+    registered = down = False
     while True:
         pause = TICK_SECONDS
         try:
-            jobs = jobs or schedule.register()
-            next_at = schedule.dispatch_due(jobs)
-            dispatch.dispatch()
-            pause = min(max((next_at - timezone.now()).total_seconds(), 0.02), pause)
+            if not registered:
+                schedule.register()
+                registered = True
+            pause = tick()
             down = False
         except db.Error as error:
             if not down:
@@ -31,3 +34,24 @@ def run_ticker() -> None:
             connection.close()
             down = True
         time.sleep(pause)
+
+
+def tick() -> float:
+    """Returns the seconds until the next tick."""
+    now, pause = timezone.now(), TICK_SECONDS
+    _beat(int(now.timestamp() / BEAT.total_seconds()))
+    for queue in (PASSES, CHORES):
+        if next_at := schedule.DueJobs(queue).next_at():
+            if next_at <= now:
+                wake(queue)
+            else:
+                pause = min(pause, (next_at - now).total_seconds())
+    if DueDeliveries().is_due():
+        wake(DELIVERY)
+    return pause
+
+
+@lru_cache(maxsize=1)
+def _beat(_period: int) -> None:
+    if not Heartbeat.objects.update(at=timezone.now()):
+        Heartbeat.objects.get_or_create(pk=1, defaults={"at": timezone.now()})

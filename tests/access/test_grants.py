@@ -12,6 +12,7 @@ from sync.access.actions import grants
 from sync.access.grants import resume_abandoned
 from sync.access.models import Abandonment, Grant
 from sync.accounts.models import OperatorAction
+from sync.bundles import rollout
 from sync.bundles.delivery import cluster
 from sync.bundles.models.bundles import Bundle
 from sync.bundles.targets import ensure_targets_current
@@ -139,7 +140,7 @@ def test_a_revocation_stays_open_until_each_cluster_confirms(world, access, cloc
 
 def test_a_revocation_is_over_with_the_last_confirmation_even_before_its_bundle_goes(access, monkeypatch):
     grant = access.grant()
-    monkeypatch.setattr(cluster, "advance", lambda bundle: None)
+    monkeypatch.setattr(rollout, "advance", lambda bundle: None)
     access.revoke()
     assert (access.state(grant), Bundle.objects.count()) == ("revoked: gone from 2 of 2", 1)
 

@@ -4,6 +4,7 @@ import json
 import secrets
 import sys
 import uuid
+from contextlib import closing
 from dataclasses import replace
 from io import BytesIO, StringIO, TextIOWrapper
 
@@ -18,8 +19,6 @@ from sync.bundles.core.content import Content
 from sync.bundles.core.documents import File
 from sync.bundles.core.manifests import read_manifests
 from sync.bundles.core.waves import RolloutPolicy
-from sync.bundles.delivery import cluster
-from sync.bundles.delivery.due import due_tasks
 from sync.bundles.models.bundles import Delivery
 from sync.bundles.queries import status
 from sync.bundles.targets import ensure_targets_current, targeting
@@ -27,9 +26,10 @@ from sync.common.core.errors import FleetuiError
 from sync.fleet.models.fleet import Fleet
 from sync.fleet.models.history import Change
 from sync.fleet.models.topology import Binding, Layer, Membership, Scope
-from sync.locks import lock
+from sync.leases import lease
 from sync.sandbox.gateway import Gateway
 from sync.sandbox.kube import manifest
+from sync.worker.deliveries import DueDeliveries
 
 __all__ = ["bundle", "gateway", "world"]
 
@@ -123,12 +123,14 @@ class World:
         """Run each task that is due, once, and return their clusters."""
         expire_due()
         ensure_targets_current()
-        now = timezone.now()
-        ready = [] if targeting().observing else list(due_tasks(Delivery.objects.filter(due_at__lte=now), now))
-        for due in ready:
-            with lock(due.lock_name, wait=True):
-                cluster.deliver(due.cluster, due.managed, due.priority)
-        return [due.cluster for due in ready]
+        with closing(DueDeliveries()) as source:
+            ready = [] if targeting().observing else source.cluster_work([])
+            for work in ready:
+                with lease(work.lease, wait=True):
+                    source.load([work])
+                    work.run()
+                    source.record([work])
+        return [work.task.cluster for work in ready]
 
     def run(self):
         """Until nothing is due that has not been tried."""

@@ -3,6 +3,7 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import timedelta
 from types import SimpleNamespace
 
@@ -10,29 +11,34 @@ import pytest
 from django.db import connections
 from django.utils import timezone
 
-from sync.bundles import revisions
+from sync.bundles import revisions, rollout
 from sync.bundles.actions import control
 from sync.bundles.core.content import Content, Target
 from sync.bundles.core.schedule import Priority
 from sync.bundles.delivery import budget
-from sync.bundles.delivery.due import cluster_lock
 from sync.bundles.models.bundles import Bundle, Delivery, Presence
-from sync.bundles.models.delivery import GatewayUsage, TaskSlot
+from sync.bundles.models.delivery import GatewayUsage, Outage
 from sync.bundles.queries import status
 from sync.bundles.targets import ensure_targets_current
 from sync.common.models import Installation
-from sync.locks import lock
+from sync.leases import lease
 from sync.sandbox.kube import manifest
-from sync.worker import dispatch
-from sync.worker import tasks as delivery_steps
+from sync.sandbox.web import Reply
+from sync.worker import deliveries
+from sync.worker.deliveries import DueDeliveries
+from sync.worker.scheduler import Scheduler
 from tests.bundles.fixtures import A, B, C, live, role_binding
+from tests.processes import wait_for
 
 
 @pytest.fixture
-def queued(monkeypatch):
-    tasks = []
-    monkeypatch.setattr(dispatch, "enqueue", lambda name, *args, queue: tasks.append((name.rpartition(".")[2], *args)))
-    return tasks
+def source(world):
+    with closing(DueDeliveries()) as due:
+        yield due
+
+
+def offered(source, running=()):
+    return [work.task[:3] for work in source.cluster_work(running)]
 
 
 def grant(world, role="view", scope="web"):
@@ -48,59 +54,127 @@ def crowd(world, count, scope):
         world.gateway.connect(name, world.a)
 
 
-def test_an_idle_dispatch_is_three_queries(world, queued, monkeypatch, django_assert_num_queries):
+def test_an_idle_worker_asks_three_queries(world, source, django_assert_num_queries):
     world.apply([world.config_map()])
-    monkeypatch.setattr(dispatch, "_beat", lambda period: None)
     with django_assert_num_queries(3):
-        dispatch.dispatch()
-    assert not queued
+        assert not source.is_due()
 
 
-def test_a_large_rollout_leaves_a_worker_free_for_a_revocation(world, queued):
+def test_a_large_rollout_leaves_the_slots_of_revocations_free(world, source, monkeypatch):
+    monkeypatch.setitem(deliveries._SLOTS, "changes", 3)
     bundle = grant(world)
     world.apply([world.config_map()])
     crowd(world, 10, "pay")
     ensure_targets_current()
-    for _ in range(2):
-        dispatch.dispatch()
-    assert len(queued) == 3
+    running = source.cluster_work([])
+    assert len(running) == 3 and not offered(source, running)
     revisions.delete(bundle)
-    dispatch.dispatch()
-    assert queued[3:] == [("deliver", B, True, Priority.REVOCATION)]
+    assert offered(source, running) == [(B, True, Priority.REVOCATION)]
 
 
-def test_a_lost_task_is_queued_again_and_a_running_one_is_not(world, queued):
+def test_a_running_task_is_not_offered_again(world, source):
     world.submit([world.config_map()])
-    ensure_targets_current()
-    dispatch.dispatch()
-    running, finish = threading.Event(), threading.Event()
-
-    def hold():
-        with lock(cluster_lock(A, False)):
-            running.set()
-            finish.wait(60)
-        connections.close_all()
-
-    with ThreadPoolExecutor() as pool:
-        pool.submit(hold)
-        running.wait(60)
-        TaskSlot.objects.update(trusted_until=timezone.now())
-        dispatch.dispatch()
-        finish.set()
-    assert len(queued) == 1
-    TaskSlot.objects.update(trusted_until=timezone.now())
-    dispatch.dispatch()
-    assert queued == [("deliver", A, False, Priority.CHANGE)] * 2
+    [work] = source.cluster_work([])
+    with lease(work.lease):
+        assert not offered(source)
+    assert offered(source) == [(A, False, Priority.CHANGE)]
 
 
-def test_a_late_task_brings_back_nothing_that_was_revoked(world, queued):
+def test_a_late_task_brings_back_nothing_that_was_revoked(world, source):
     bundle = grant(world)
-    dispatch.dispatch()
-    [late] = [task[1:] for task in queued if task[0] == "deliver"]
+    [late] = source.cluster_work([])
     revisions.delete(bundle)
     for _ in range(2):
-        delivery_steps.deliver(*late)
+        late.run()
     assert not world.writes() and not Bundle.objects.exists()
+
+
+def test_a_revocation_is_one_request_and_is_recorded_like_any_other(world):
+    bundle = grant(world, scope="pay")
+    world.run()
+    world.gateway.calls.clear()
+    revisions.delete(bundle)
+    world.run()
+    assert [(call.cluster, call.method) for call in world.gateway.calls] == [(A, "DELETE"), (C, "DELETE")]
+    assert not live(world.a, role_binding("granted", world.ns, "view")) and not Bundle.objects.exists()
+    assert [outcome for outcome, *_ in world.history()] == ["created", "deleted"]
+    assert all(Presence.objects.values_list("until", flat=True))
+
+
+def test_a_revocation_looks_again_when_the_binding_is_not_the_recorded_one(world):
+    bundle, binding = grant(world, scope="pay"), role_binding("granted", world.ns, "view")
+    world.run()
+    for server in (world.a, world.c):
+        server.call("DELETE", server.path(binding))
+    world.a.apply(binding)
+    revisions.delete(bundle)
+    world.run()
+    assert not live(world.a, binding) and not Bundle.objects.exists()
+
+
+def test_a_cluster_that_does_not_answer_costs_one_probe_for_all_its_work(world):
+    grant(world)
+    for name in ("one", "two"):
+        world.apply([world.config_map(name), manifest("v1", "ServiceAccount", name, world.ns)], name, scopes=["web"])
+    world.gateway.disconnect(B)
+    world.check()
+    world.gateway.calls.clear()
+    world.retry()
+    assert [call.path for call in world.gateway.calls] == ["/version"]
+    assert len(set(Delivery.objects.values_list("state", "due_at"))) == 1
+    world.gateway.connect(B, world.b)
+    world.retry()
+    world.run()
+    assert set(Delivery.objects.values_list("state", flat=True)) == {"applied"} and not Outage.objects.exists()
+
+
+def test_probes_take_a_tenth_of_the_budget_unless_they_are_answered(world, configure):
+    configure(FLEETUI_GATEWAY_REQUESTS_PER_MINUTE="100")
+    crowd(world, 20, "far")
+    world.gateway.intercept = lambda call: Reply(404)
+    grant(world, scope="far")
+    world.run()
+    assert len(world.gateway.calls) == Outage.objects.count() == 20
+    for _ in range(3):
+        world.retry()
+    assert len(world.gateway.calls) == 30
+    assert world.apply([world.config_map()], scopes=["web"]).counts == {"unreachable": 1}  # it was asked at once
+    GatewayUsage.objects.all().delete()
+    world.gateway.intercept = lambda call: None
+    world.retry()
+    for _ in range(3):
+        world.step()
+    assert not Outage.objects.exists()
+
+
+def test_clusters_that_hang_give_up_their_slots(world, source, monkeypatch):
+    monkeypatch.setitem(deliveries._SLOTS, "changes", 2)
+    crowd(world, 10, "far")
+    asked, answer = threading.Semaphore(0), threading.Event()
+
+    def hang(call):
+        if call.cluster != B:
+            asked.release()
+            answer.wait(60)
+
+    world.gateway.intercept = hang
+    grant(world, scope="far")
+    world.submit([world.config_map()], scopes=["web"])
+    scheduler = Scheduler(source)
+    with closing(scheduler.rounds()) as rounds:
+        try:
+            wait_for(lambda: next(rounds) or status.summary("base").status == "applied", "the live cluster")
+            assert all(asked.acquire(timeout=10) for _ in range(10)) and len(scheduler.running) >= 10
+        finally:
+            answer.set()
+
+
+def test_only_the_last_delivery_of_a_batch_counts_the_bundle(world, monkeypatch):
+    crowd(world, 10, "far")
+    grant(world, scope="far")
+    counted = []
+    monkeypatch.setattr(rollout, "advance", counted.append)
+    assert len(world.step()) == 10 and len(counted) == 1
 
 
 def test_a_task_that_is_overtaken_stops_before_its_next_write(world):
@@ -151,15 +225,15 @@ def test_the_budget_holds_across_workers_and_keeps_a_reserve_for_revocations(wor
             clock[0] += 5
 
     monkeypatch.setattr(budget, "time", SimpleNamespace(time=lambda: clock[0], sleep=sleep))
-    draw = budget.Budget._draw
+    draw = budget.Ledger._draw
 
-    def noted_draw(self, priority):
+    def noted_draw(self, *arguments):
         with turn:
-            drawn = draw(self, priority)
+            drawn = draw(self, *arguments)
             sent.extend([clock[0]] * drawn)
             return drawn
 
-    monkeypatch.setattr(budget.Budget, "_draw", noted_draw)
+    monkeypatch.setattr(budget.Ledger, "_draw", noted_draw)
 
     def task(_):
         with budget.Budget("123", Priority.CHANGE) as pacer:
@@ -170,10 +244,10 @@ def test_the_budget_holds_across_workers_and_keeps_a_reserve_for_revocations(wor
         list(workers.map(task, range(200)))
     assert len(sent) >= 400
     assert max(sum(start <= each < start + 60 for each in sent) for start in set(sent)) == 240
-    assert budget.room(GatewayUsage.objects.get(), Priority.REVOCATION, clock[0]) >= 60
+    assert GatewayUsage.objects.get().room(Priority.REVOCATION, clock[0]) >= 60
 
 
-def test_work_that_the_budget_would_keep_waiting_takes_no_worker(world, queued, configure):
+def test_work_that_the_budget_would_keep_waiting_takes_no_worker(world, source, configure):
     configure(FLEETUI_GATEWAY_REQUESTS_PER_MINUTE="10")
     bundle = grant(world)
     world.run()
@@ -181,8 +255,7 @@ def test_work_that_the_budget_would_keep_waiting_takes_no_worker(world, queued, 
     world.submit([world.config_map()])
     revisions.delete(bundle)
     ensure_targets_current()
-    dispatch.dispatch()
-    assert queued == [("deliver", B, True, Priority.REVOCATION)]
+    assert offered(source) == [(B, True, Priority.REVOCATION)]
 
 
 def test_a_recreate_that_has_deleted_does_not_wait_for_the_budget(world, configure, monkeypatch):

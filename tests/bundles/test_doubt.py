@@ -107,7 +107,7 @@ def test_a_revocation_removes_a_binding_that_was_made_to_look_like_someone_elses
     assert not live(world.a, binding) and not Bundle.objects.exists()
 
 
-def test_revocations_on_one_cluster_share_a_list(world):
+def test_revocations_on_one_cluster_cost_one_request_each(world):
     for name in "pqr":
         content = Content([role_binding(name, world.ns, "view")])
         revisions.store(f"grant-{name}", content, Target(("web",)), "operator", managed_by="grant")
@@ -116,7 +116,7 @@ def test_revocations_on_one_cluster_share_a_list(world):
     for bundle in Bundle.objects.all():
         revisions.delete(bundle)
     world.run()
-    assert [call.method for call in world.gateway.calls] == ["GET", "DELETE", "DELETE", "GET", "DELETE"]
+    assert [call.method for call in world.gateway.calls] == ["DELETE"] * 3
     assert not Bundle.objects.exists()
 
 

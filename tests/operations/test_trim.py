@@ -23,7 +23,8 @@ NOW = timezone.now()
 KEPT = {
     "one row, or one per fleet": "ArgoCache Fleet GatewayUsage Heartbeat Installation MatchedTargeting Trimmed",
     "one for each job": "Job",
-    "deleted when what it describes ends": "Announcement Answer Delivery Discovery Problem Removal TaskSlot TeamRead",
+    "deleted when its process ends": "Lease LeaseHolder",
+    "deleted when what it describes ends": "Announcement Answer Delivery Discovery Problem Removal TeamRead",
     "replaced by each read of Argo CD": "Application ApplicationSet ClusterSecret",
     "deleted with its bundle, delivery or grant": "Abandonment InventoryItem Placement Restart Revision Source",
     "made and ended by an operator": "Bundle Group Identity LogEntry Protection Token User",

@@ -12,13 +12,14 @@ from sync.sandbox.product import FLEETUI
 RECYCLE_AFTER_EACH_TASK = """
 from django_q.conf import Conf
 from sync.database import ensure_migrated
-from sync.worker.queue import CHORES, enqueue
+from django_q.tasks import async_task
+from sync.worker.queue import CHORES
 from sync.worker.queues import run_queue
 
 ensure_migrated()
 Conf.RECYCLE = 1
 for number in range(3):
-    enqueue("os.mkdir", f"{folder}/{{number}}", queue=CHORES)
+    async_task("os.mkdir", f"{folder}/{{number}}", cluster=CHORES)
 run_queue(CHORES, 1)
 """
 

@@ -11,11 +11,12 @@ import psycopg
 from tests.processes import Server, wait_for
 from tests.sandbox.postgres import Postgres
 
-BUSY = """
+# The holder of the fleet's lease keeps an advisory lock, which shows whose process it is.
+HOLDER = "SELECT holder_id FROM sync_lease WHERE name = 'pass:123'"
+LOCKED_BY = """
     SELECT application_name FROM pg_locks JOIN pg_stat_activity USING (pid)
     WHERE locktype = 'advisory' AND granted AND (classid::bigint << 32 | objid::bigint) = %s
 """
-PASS_LOCK = int.from_bytes(hashlib.sha256(b"pass:123").digest()[:8], signed=True)
 
 
 class Replicas:
@@ -94,16 +95,16 @@ def check_that_a_database_restart_gives_the_last_answer_or_503(replicas):
 def check_that_a_slow_pass_is_never_joined_by_another(replicas):
     hang = replicas.fleet.fail("hang", on="memberships")
     wait_for(lambda: hang.hits)
-    # Its task is taken as lost and queued again, which the idle worker picks up and must drop.
-    lease = "SELECT queued_until FROM sync_job WHERE name = 'pass:123'"
-    first = replicas.query(lease)
-    wait_for(lambda: replicas.query(lease) != first, "the pass to be queued again")
-    second = replicas.query(lease)
-    wait_for(lambda: replicas.query(lease) != second, "the pass to be queued once more")
+    # The pass falls due again, so the idle worker looks for work, and must find the lease taken.
+    [[holder]] = replicas.query(HOLDER)
+    renewal = "SELECT renewed_at FROM sync_leaseholder WHERE token = %s"
+    first = replicas.query(renewal, holder)
+    wait_for(lambda: replicas.query(renewal, holder) != first, "the lease to be renewed")
     assert hang.hits == 1
     passes = {line for web in replicas.webs for line in web.get("/metrics").data.splitlines() if b"_count{" in line}
     assert len(passes) == 1
-    [[busy]] = replicas.query(BUSY, PASS_LOCK)
+    key = int.from_bytes(hashlib.sha256(f"holder {holder}".encode()).digest()[:8], signed=True)
+    [[busy]] = replicas.query(LOCKED_BY, key)
     return replicas.servers[busy]
 
 

@@ -4,19 +4,19 @@ from django_q.models import OrmQ
 from sync.accounts.models import OperatorAction
 from sync.fleet.models.history import Run
 from sync.guard.actions.passes import force_sync
-from sync.worker import schedule
+from sync.worker import schedule, ticker
 
 JOB = schedule.PASS.job("123")
 
 
 @pytest.fixture(autouse=True)
 def jobs(world, small_fleet):
-    return schedule.register()
+    schedule.register()
 
 
-def test_a_due_job_is_queued_once(jobs):
-    schedule.dispatch_due(jobs)
-    schedule.dispatch_due(jobs)
+def test_a_due_job_is_queued_once():
+    ticker.tick()
+    ticker.tick()
     assert OrmQ.objects.filter(key="passes").count() == 1
 
 

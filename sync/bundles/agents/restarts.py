@@ -1,6 +1,5 @@
 """The stop-first update: scale to zero, wait, delete the caches, apply, scale back. Every step can be repeated."""
 
-import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -21,6 +20,7 @@ from sync.bundles.delivery.plans import plan_writes
 from sync.bundles.delivery.run import DeliveryRun
 from sync.bundles.delivery.writes import Writer, carry_out, waiting
 from sync.bundles.models.bundles import Delivery
+from sync.common import threads
 from sync.kube.apply import apply_steps
 from sync.kube.core import kinds
 from sync.kube.core.steps import FIELD_MANAGER, WRITES, Cause, Failure, Obj, Outcome, Ref, Step, StepResult, as_planned
@@ -196,7 +196,7 @@ def _stop_and_reset(run: DeliveryRun, desired: Mapping[Ref, Obj], restarts: list
                 return ""
         if any(restart.deadline and restart.deadline <= timezone.now() for restart in restarts):
             return f"it did not stop within {config.current().stop_timeout_seconds:g} s: {why}"
-        time.sleep(pause)
+        threads.sleep(pause)
     raise _check_later(run, restarts[0], why)
 
 

@@ -37,6 +37,17 @@ class Priority(IntEnum):
         return 1 if self <= Priority.REVOCATION_RETRY else 0.5 if self is Priority.CHECK else 0.8
 
 
+# How much of the request budget may go to clusters that do not answer.
+PROBE_SHARE = 0.1
+
+
+def requests_for(priority: Priority, objects: int) -> int:
+    """About how many requests a delivery of so many objects takes."""
+    if priority is Priority.REVOCATION:
+        return 1
+    return min(objects, 3) if priority is Priority.CHECK else objects + 2
+
+
 def state_after(results: Iterable[StepResult]) -> tuple[DeliveryState, str]:
     """A delivery's state and its reason, from the worst thing that happened to any object."""
     alike: dict[object, list[StepResult]] = defaultdict(list)

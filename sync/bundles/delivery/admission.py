@@ -1,12 +1,12 @@
 """Lets a revision change or drop the bundle's own webhook or admission policy, when that blocks the rest of it."""
 
-import time
 from collections.abc import Mapping, Sequence
 
 from sync.bundles.delivery.plans import plan_writes
 from sync.bundles.delivery.prune import prune
 from sync.bundles.delivery.run import DeliveryRun
 from sync.bundles.delivery.writes import carry_out
+from sync.common import threads
 from sync.kube.core import kinds
 from sync.kube.core.steps import WRITES, Obj, Ref, StepResult
 
@@ -29,7 +29,7 @@ def unblock(run: DeliveryRun, desired: Mapping[Ref, Obj], results: Sequence[Step
     if dropped := blocking - desired.keys():
         done += prune(run, run.inventory.items.keys() - dropped)
     if changed := any(result.outcome in WRITES for result in done):
-        time.sleep(_TAKES_EFFECT_SECONDS)
+        threads.sleep(_TAKES_EFFECT_SECONDS)
     return changed
 
 

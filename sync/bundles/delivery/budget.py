@@ -2,87 +2,148 @@
 
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Self
+from contextvars import copy_context
+from dataclasses import dataclass, field
+from typing import Self, TypeVar
 
+from django import db
 from django.db import connections, transaction
 
-from sync import config
+from sync import config, leases
 from sync.bundles.core.schedule import Priority
 from sync.bundles.models.delivery import GatewayUsage
 
-# A minute, and the second in which a request may be sent after it was counted.
-WINDOW_SECONDS = 61
 _THROTTLE_SECONDS = 2
 _PAUSE_SECONDS = 0.25
+_Result = TypeVar("_Result")
 
 
-def room(usage: GatewayUsage, priority: Priority, now: float) -> int:
-    """How many requests work of this priority may send now."""
-    if priority.share < 1 and now < usage.throttled_until:
-        return 0
-    allowed = max(1, int(config.current().gateway_requests_per_minute * priority.share))
-    return max(0, allowed - sum(_recent(usage, now).values()))
+@dataclass
+class _Credit:
+    """Requests that are counted in the database, and not yet sent."""
+
+    left: int = 0
+    until: float = 0
+    refused_until: float = 0
+    lock: threading.Lock = field(default_factory=threading.Lock)
 
 
-def _recent(usage: GatewayUsage, now: float) -> dict[str, int]:
-    return {second: count for second, count in usage.seconds.items() if int(second) + 1 > now - WINDOW_SECONDS}
+class Ledger:
+    """Counts the requests of any number of tasks and threads, through one database connection."""
+
+    def __init__(self) -> None:
+        self._credits: dict[tuple[str, Priority, bool], _Credit] = defaultdict(_Credit)
+        self._database_thread = ThreadPoolExecutor(1)
+        self._used = False
+
+    def close(self) -> None:
+        if self._used:
+            self._database_thread.submit(connections.close_all)
+            self._used = False
+        self._database_thread.shutdown()
+
+    def take(self, project: str, priority: Priority, *, probe: bool = False) -> bool:
+        credit = self._credits[project, priority, probe]
+        with credit.lock:
+            if time.time() > credit.until:
+                credit.left = 0
+            # After a refusal, the other waiting threads do not ask the database again for a moment.
+            if not credit.left and time.time() >= credit.refused_until:
+                credit.left = self.call(lambda: self._draw(project, priority, probe))
+                credit.until = time.time() + 1
+                credit.refused_until = 0 if credit.left else time.time() + _PAUSE_SECONDS
+            if not credit.left:
+                return False
+            credit.left -= 1
+            return True
+
+    def call(self, query: Callable[[], _Result]) -> _Result:
+        def fenced() -> _Result:
+            leases.fence_this_thread()
+            try:
+                return query()
+            except db.Error:
+                connections.close_all()
+                raise
+
+        self._used = True
+        return self._database_thread.submit(copy_context().run, fenced).result()
+
+    def _draw(self, project: str, priority: Priority, probe: bool) -> int:
+        # Reserve several requests at once only if the budget is so large that unused ones do not matter.
+        block = 1 if probe else max(1, min(256, int(config.current().gateway_requests_per_minute) // 1_000))
+        with transaction.atomic():
+            usage, _ = GatewayUsage.objects.select_for_update().get_or_create(project=project)
+            now = time.time()
+            if drawn := min(block, usage.room(priority, now, probe=probe)):
+                usage.count(drawn, now, probe=probe)
+                usage.save(update_fields=["seconds", "probes"])
+            return drawn
 
 
 class Budget:
     """Paces one task's requests. It may borrow `queued_priority`, that of the work which waits behind the task."""
 
-    def __init__(self, project: str, priority: Priority, queued_priority: Callable[[], Priority] | None = None) -> None:
+    def __init__(
+        self, project: str, priority: Priority, *, ledger: Ledger | None = None, probing: bool = False
+    ) -> None:
         self.priority = priority
-        self._project, self._queued_priority = project, queued_priority
-        self._credit, self._credit_until, self._refused_until = 0, 0.0, 0.0
-        self._lock = threading.Lock()
-        # Requests come from many threads, and each would otherwise open a database connection.
-        self._database_thread = ThreadPoolExecutor(1)
+        self.queued_priority: Callable[[], Priority] | None = None
+        # Until the cluster answers, requests come from the share for probes.
+        self.probing = probing
+        self.spent, self.was_answered, self.was_throttled = 0, False, False
+        self._project, self._ledger, self._owns_ledger = project, ledger or Ledger(), ledger is None
+        self._first_sent = self._borrowed_at = 0.0
+        self._queued = Priority.CHECK
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._database_thread.submit(connections.close_all)
-        self._database_thread.shutdown()
+        if self._owns_ledger:
+            self._ledger.close()
+
+    @property
+    def unanswered_seconds(self) -> float:
+        """How long ago the first request was sent, if the cluster has answered none."""
+        return time.time() - self._first_sent if self.spent and not self.was_answered else 0
 
     def spend(self, *, urgent: bool = False) -> None:
-        while not self._take(urgent):
-            time.sleep(_PAUSE_SECONDS)
+        priority = Priority.REVOCATION if urgent else self.priority
+        while not self._ledger.take(self._project, priority, probe=self.probing):
+            leases.check()
+            if (borrowed := self._borrowed()) < priority:
+                priority = borrowed
+            else:
+                time.sleep(_PAUSE_SECONDS)
+        self._first_sent = self._first_sent or time.time()
+        self.spent += 1
 
-    def _take(self, urgent: bool) -> bool:
-        with self._lock:
-            if time.time() > self._credit_until:
-                self._credit = 0
-            # After a refusal, the other waiting threads do not ask the database again for a moment.
-            if not self._credit and (urgent or time.time() >= self._refused_until):
-                self._credit = self._database_thread.submit(
-                    self._draw, Priority.REVOCATION if urgent else self.priority
-                ).result()
-                self._credit_until = time.time() + 1
-                self._refused_until = 0 if self._credit else time.time() + _PAUSE_SECONDS
-            if not self._credit:
-                return False
-            self._credit -= 1
-            return True
+    def _borrowed(self) -> Priority:
+        """Asked for by one of the task's threads at a time, and not often."""
+        if self.queued_priority and time.time() - self._borrowed_at > _PAUSE_SECONDS:
+            self._borrowed_at = time.time()
+            self._queued = self._ledger.call(self.queued_priority)
+        return self._queued
+
+    def answered(self) -> None:
+        self.was_answered = True
+        if self.probing:
+            self.probing = False
+            self._ledger.call(self._refund_probe)
 
     def throttled(self) -> None:
+        self.was_throttled = True
         row = GatewayUsage.objects.filter(project=self._project)
-        self._database_thread.submit(row.update, throttled_until=time.time() + _THROTTLE_SECONDS).result()
+        self._ledger.call(lambda: row.update(throttled_until=time.time() + _THROTTLE_SECONDS))
 
-    def _draw(self, priority: Priority) -> int:
-        # Reserve several requests at once only if the budget is so large that unused ones do not matter.
-        block = max(1, min(64, int(config.current().gateway_requests_per_minute) // 1_000))
+    def _refund_probe(self) -> None:
+        """Only probes that fail use up their share, so a whole fleet can come back at once."""
         with transaction.atomic():
-            usage, _ = GatewayUsage.objects.select_for_update().get_or_create(project=self._project)
-            now = time.time()
-            available = room(usage, priority, now)
-            if not available and self._queued_priority:
-                available = room(usage, self._queued_priority(), now)
-            if drawn := min(block, available):
-                usage.seconds = _recent(usage, now)
-                usage.seconds[str(int(now))] = usage.seconds.get(str(int(now)), 0) + drawn
-                usage.save(update_fields=["seconds"])
-            return drawn
+            usage = GatewayUsage.objects.select_for_update().filter(project=self._project).first()
+            if usage and (seconds := [second for second, count in usage.probes.items() if count]):
+                usage.probes[max(seconds)] -= 1
+                usage.save(update_fields=["probes"])

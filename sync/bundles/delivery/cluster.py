@@ -1,6 +1,7 @@
 """One cluster's task: runs its due deliveries, and records how each ended and when it runs again."""
 
 import logging
+from contextlib import suppress
 from datetime import datetime
 
 from django.db import Error as DatabaseError
@@ -10,26 +11,33 @@ from django.utils import timezone
 from opentelemetry import trace
 
 from sync import config
+from sync.bundles.core.readiness import Health
 from sync.bundles.core.schedule import DeliveryState, Priority, backoff, next_check
-from sync.bundles.delivery import health
+from sync.bundles.delivery import health, outages
 from sync.bundles.delivery.budget import Budget
 from sync.bundles.delivery.inventory import Interrupted
 from sync.bundles.delivery.live import Reader, connect
 from sync.bundles.delivery.pipeline import Report, run_delivery
-from sync.bundles.models.bundles import Delivery
-from sync.bundles.rollout import advance
+from sync.bundles.models.bundles import Deliveries, Delivery
+from sync.bundles.rollout import advance, advance_if_settled
 from sync.bundles.targets import ensure_targets_current, is_configured, targeting, why_unusable
 from sync.common.core.errors import FleetuiError
 from sync.common.models import Installation
 from sync.fleet.models.topology import Membership
 from sync.kube.client import KubeError
+from sync.kube.gateway import Member
 
 log = logging.getLogger(__name__)
 _tracer = trace.get_tracer("fleetui")
 
 
-def deliver(cluster: str, managed: bool, up_to: Priority = Priority.CHECK) -> None:
-    """Run each due bundle, or with `managed` each due grant, the most urgent first. The caller holds the lock."""
+def deliver(
+    cluster: str, managed: bool, up_to: Priority = Priority.CHECK, budget: Budget | None = None, unreachable: str = ""
+) -> None:
+    """Run each due bundle, or with `managed` each due grant, the most urgent first. The caller holds the lease.
+
+    `unreachable` says why, if the caller has just found that the cluster gives no answer.
+    """
     deliveries = Delivery.objects.filter(cluster=cluster, managed=managed)
 
     def queued_priority() -> Priority:
@@ -47,26 +55,47 @@ def deliver(cluster: str, managed: bool, up_to: Priority = Priority.CHECK) -> No
             # The topology changed while they were being parked, and that change did not wake them.
             deliveries.filter(due_at=None).exclude(state=DeliveryState.QUEUED).wake()
         return
+    with budget or Budget(membership.fleet_id, up_to) as budget, connect(membership, budget) as member:
+        budget.queued_priority, was_out = queued_priority, budget.probing
+        outage = Report(DeliveryState.UNREACHABLE, unreachable) if unreachable else None
+        with suppress(Interrupted):
+            outage = _run_due(deliveries, up_to, membership, member, budget, outage)
+    if was_out and budget.was_answered:
+        outages.end(cluster)
+    elif outage and not (budget.was_answered or budget.was_throttled):
+        outages.note(cluster, outage.reason)
+
+
+def _run_due(
+    deliveries: Deliveries,
+    up_to: Priority,
+    membership: Membership,
+    member: Member,
+    budget: Budget,
+    outage: Report | None,
+) -> Report | None:
+    """Returns the report of the outage, if the cluster stopped answering."""
     installation = str(Installation.get().uid)
-    with Budget(membership.fleet_id, up_to, queued_priority) as budget, connect(membership, budget) as member:
-        reader, outage, seen = Reader(member, installation), None, list[int]()
-        while not targeting().observing:
-            due = deliveries.filter(due_at__lte=timezone.now(), priority__lte=up_to).exclude(pk__in=seen)
-            if not (current := due.select_related("bundle").order_by("priority", "due_at").first()):
-                return
-            seen.append(current.pk)
-            budget.priority, reader.probe_first = Priority(current.priority), current.state == DeliveryState.UNREACHABLE
-            answers = member.answers
-            try:
-                report = outage or _attempt(current, membership, reader, installation)
-            except Interrupted:
-                return
-            _record(current, report)
-            if member.answers == answers:
-                # One broken API of a cluster that does answer must not keep its other bundles waiting.
-                outage = report if report.state is DeliveryState.UNREACHABLE else outage
-            elif current.state == DeliveryState.UNREACHABLE and report.state is not DeliveryState.UNREACHABLE:
-                _recheck_all(current)
+    reader, seen = Reader(member, installation), list[int]()
+    while not targeting().observing:
+        # What is less urgent would only find the same outage.
+        due = deliveries.filter(due_at__lte=timezone.now(), priority__lte=Priority.CHECK if outage else up_to)
+        ahead = list(due.exclude(pk__in=seen).select_related("bundle").order_by("priority", "due_at")[:2])
+        if not ahead:
+            break
+        current = ahead[0]
+        seen.append(current.pk)
+        budget.priority, answers = Priority(current.priority), member.answers
+        report = outage or _attempt(current, membership, reader, installation, probe=budget.probing)
+        _record(current, report)
+        if member.answers == answers:
+            # One broken API of a cluster that does answer must not keep its other bundles waiting.
+            outage = report if report.state is DeliveryState.UNREACHABLE else outage
+        elif current.state == DeliveryState.UNREACHABLE and report.state is not DeliveryState.UNREACHABLE:
+            _recheck_all(current)
+        if len(ahead) == 1 and not outage:
+            break
+    return outage
 
 
 def _unusable(membership: Membership | None) -> Report:
@@ -77,7 +106,7 @@ def _unusable(membership: Membership | None) -> Report:
     return Report(DeliveryState.UNREACHABLE, why_unusable(membership.state, membership.cluster_missing), parked=True)
 
 
-def _attempt(delivery: Delivery, membership: Membership, reader: Reader, installation: str) -> Report:
+def _attempt(delivery: Delivery, membership: Membership, reader: Reader, installation: str, *, probe: bool) -> Report:
     revoking = delivery.policy.urgent_removals and delivery.leaving_since
     if not (is_configured(delivery.project) or revoking):
         # Nothing polls that fleet, so what is known of it only gets older.
@@ -87,6 +116,8 @@ def _attempt(delivery: Delivery, membership: Membership, reader: Reader, install
     try:
         attributes = {"cluster": delivery.cluster, "bundle": delivery.bundle.name}
         with _tracer.start_as_current_span("deliver", attributes=attributes):
+            if probe:
+                _probe(reader.member)
             return run_delivery(delivery, membership, reader, installation)
     except KubeError as error:
         return Report(DeliveryState.UNREACHABLE if error.outage else DeliveryState.REJECTED, str(error))
@@ -102,15 +133,28 @@ def _attempt(delivery: Delivery, membership: Membership, reader: Reader, install
         )
 
 
+def _probe(member: Member) -> None:
+    """Any reply of the cluster's own will do, even a refusal."""
+    try:
+        member.request("GET", "/version")
+    except KubeError:
+        if not member.answers:
+            raise
+
+
 def _record(delivery: Delivery, report: Report) -> None:
     """If the delivery was woken meanwhile, it stays due."""
     current = Delivery.objects.filter(pk=delivery.pk, generation=delivery.generation)
+    changes = _changed_fields(delivery, report, timezone.now())
     with transaction.atomic():
         if delivery.leaving_since and not delivery.items.filter(claimed=True).exists():
             current.delete()
         else:
-            current.update(**_changed_fields(delivery, report, timezone.now()))
-    advance(delivery.bundle_id)
+            current.update(**changes)
+    if report.state is DeliveryState.REJECTED or changes.get("health") == Health.FAILED:
+        advance(delivery.bundle_id)
+    else:
+        advance_if_settled(delivery.bundle_id, health_gate=delivery.bundle.target.rollout.health_gate)
 
 
 def _changed_fields(delivery: Delivery, report: Report, now: datetime) -> dict[str, object]:

@@ -31,7 +31,7 @@ from sync.kube.gateway import Member
 
 
 def run(preview_id: int) -> None:
-    """The caller holds the preview lock. It goes on from the clusters that are done."""
+    """The caller holds the preview lease. It goes on from the clusters that are done."""
     row = DryRun.objects.filter(pk=preview_id, done=False)
     if not (preview := row.first()):
         return

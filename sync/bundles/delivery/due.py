@@ -1,38 +1,61 @@
-"""The tasks that are due. A cluster has one for its bundles and one for its grants, each with its own lock."""
+"""The tasks that are due. A cluster has one for its bundles and one for its grants, each with its own lease."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from sync.bundles.core.schedule import Priority
-from sync.bundles.delivery.budget import room
+from django.db.models import Q, QuerySet, TextField, Value
+from django.db.models.functions import Substr
+
+from sync.bundles.core.schedule import Priority, requests_for
 from sync.bundles.models.bundles import Deliveries
-from sync.bundles.models.delivery import GatewayUsage
+from sync.bundles.models.delivery import GatewayUsage, Outage
+from sync.worker.models import Lease
+
+_ROWS = 300
+_PREFIXES = {True: "deliver grants ", False: "deliver bundles "}
 
 
 class DueTask(NamedTuple):
     cluster: str
     managed: bool
     priority: Priority
+    project: str
+    # About how many requests it takes.
+    requests: int
+    # The cluster gave no answer last time, so the task begins with one request that asks whether it is back.
+    probe: bool
 
     @property
-    def lock_name(self) -> str:
-        return cluster_lock(self.cluster, self.managed)
+    def lease(self) -> str:
+        return _PREFIXES[self.managed] + self.cluster
 
 
-def cluster_lock(cluster: str, managed: bool) -> str:
-    return f"deliver {'managed' if managed else 'bundles'} {cluster}"
-
-
-def due_tasks(due: Deliveries, now: datetime) -> Iterator[DueTask]:
-    """The most urgent first, without those that would only sit waiting for their fleet's budget."""
-    for usage in GatewayUsage.objects.all():
-        if barred := [priority for priority in Priority if not room(usage, priority, now.timestamp())]:
+def due_tasks(due: Deliveries, now: datetime, usages: Iterable[GatewayUsage]) -> Iterator[DueTask]:
+    """The most urgent first, without those that are running or would only sit waiting for their fleet's budget."""
+    for usage in usages:
+        if barred := [priority for priority in Priority if not usage.room(priority, now.timestamp())]:
             due = due.exclude(project=usage.project, priority__in=barred)
+    silent = Outage.objects.values("cluster")
+    grants, bundles = Q(cluster__in=_leased(True)), Q(cluster__in=_leased(False))
+    answering = due.exclude(cluster__in=silent).exclude(grants, managed=True).exclude(bundles, managed=False)
+    yield from _tasks(answering.order_by("priority", "due_at", "pk"), probe=False)
+    if silent.exists():
+        # The longest wait first, or clusters with a revocation could take every probe.
+        yield from _tasks(due.filter(cluster__in=silent).exclude(grants | bundles).order_by("due_at", "pk"), probe=True)
+
+
+def _leased(managed: bool) -> QuerySet[Lease, tuple[str]]:
+    prefix = _PREFIXES[managed]
+    cluster = Substr("name", Value(len(prefix) + 1), output_field=TextField())
+    return Lease.objects.filter(name__startswith=prefix).values_list(cluster)
+
+
+def _tasks(due: Deliveries, *, probe: bool) -> Iterator[DueTask]:
     seen = set()
-    for cluster, managed, priority in due.order_by("priority", "due_at", "pk").values_list(
-        "cluster", "managed", "priority"
-    )[:500]:
-        if (cluster, managed) not in seen:
-            seen.add((cluster, managed))
-            yield DueTask(cluster, managed, Priority(priority))
+    rows = due.values_list("cluster", "managed", "priority", "project", "wanted__size")[:_ROWS]
+    for cluster, managed, number, project, size in rows:
+        if (key := cluster if probe else (cluster, managed)) not in seen:
+            seen.add(key)
+            priority = Priority(number)
+            yield DueTask(cluster, managed, priority, project, 1 if probe else requests_for(priority, size or 0), probe)

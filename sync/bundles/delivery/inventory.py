@@ -177,13 +177,19 @@ def note(delivery: Delivery | None, outcome: Outcome, ref: Ref, reason: str) -> 
 
 
 def _history_row(delivery: Delivery, outcome: Outcome, ref: Ref, reason: str, diff: str = "") -> Change:
+    return history_row(delivery.project, delivery.cluster, delivery.bundle.name, outcome, ref, reason, diff)
+
+
+def history_row(
+    project: str, cluster: str, bundle: str, outcome: Outcome, ref: Ref, reason: str, diff: str = ""
+) -> Change:
     return Change(
         at=timezone.now(),
-        fleet_id=delivery.project,
+        fleet_id=project,
         kind=ref.kind,
         name="/".join(filter(None, (ref.namespace, ref.name))),
-        cluster=delivery.cluster,
-        bundle=delivery.bundle.name,
+        cluster=cluster,
+        bundle=bundle,
         outcome=outcome,
         reason=reason,
         diff=diff,

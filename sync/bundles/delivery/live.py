@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from copy import deepcopy
 
 from sync import config
 from sync.bundles.core import marks
 from sync.bundles.models.delivery import Discovery
+from sync.common.threads import in_parallel
 from sync.fleet.models.topology import Membership
 from sync.kube.client import KubeError
 from sync.kube.core.kinds import BUILT_IN
@@ -38,8 +38,6 @@ class Reader:
 
     def __init__(self, member: Member, installation: str) -> None:
         self.member = member
-        # The cluster was unreachable last time, so the next read starts with a single request.
-        self.probe_first = False
         self._selector = f"{marks.INSTALLATION}={installation}"
         self._lists: dict[_ListKey, dict[str, Obj]] = {}
 
@@ -80,14 +78,12 @@ class Reader:
                     raise
                 return error
 
-        with ThreadPoolExecutor(self.member.connections) as pool:
-            order = list(by_list)
-            # After an outage, one request is enough to find that the cluster is still unreachable.
-            parts = [read_list(order.pop())] if order and self.probe_first else []
-            self.probe_first = False
-            found = {ref: live for part in (*parts, *pool.map(read_list, order)) for ref, live in part.items()}
-            rest = [ref for ref in versions if ref not in found]
-            return found | dict(zip(rest, pool.map(fetch, rest), strict=True))
+        order, limit = list(by_list), self.member.connections
+        # One request is enough to find that a cluster does not answer.
+        parts = [read_list(order.pop())] if order and not self.member.answers else []
+        found = {ref: live for part in (*parts, *in_parallel(read_list, order, limit)) for ref, live in part.items()}
+        rest = [ref for ref in versions if ref not in found]
+        return found | dict(zip(rest, in_parallel(fetch, rest, limit), strict=True))
 
     def _unlabelled(self, key: _ListKey, refs: list[Ref]) -> dict[Ref, Obj | None]:
         """Objects that are absent or someone else's. A few of the latter are left out, to be read one by one."""

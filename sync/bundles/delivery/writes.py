@@ -1,12 +1,12 @@
 """Writes a plan's steps to a cluster, stage by stage."""
 
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from sync.bundles.core.readiness import why_unready
 from sync.bundles.delivery.plans import plan_writes
 from sync.bundles.delivery.run import DeliveryRun, chunks
+from sync.common import threads
 from sync.kube.apply import apply_steps
 from sync.kube.core import kinds
 from sync.kube.core.steps import WRITES, Failure, Obj, Ref, Step, StepResult, as_planned
@@ -69,7 +69,7 @@ def _established(run: DeliveryRun, result: StepResult) -> StepResult:
     for pause in _ESTABLISH_PAUSES:
         if not why_unready(live):
             break
-        time.sleep(pause)
+        threads.sleep(pause)
         live = run.reader.member.get(live["apiVersion"], result.ref.kind, "", result.ref.name) or live
     return replace(result, written=live)
 

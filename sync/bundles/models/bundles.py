@@ -143,7 +143,7 @@ class Delivery(models.Model):
     cluster = models.TextField(db_index=True)
     # The membership's UID. Empty while it is unknown.
     cluster_uid = models.TextField(default="")
-    # It carries a grant. A cluster's grants have their own task and lock, so they never queue behind a large bundle.
+    # It carries a grant. A cluster's grants have their own task and lease, so they never queue behind a large bundle.
     managed = models.BooleanField(default=False)
 
     # The revision that the rollout has let through to this cluster, the last that was begun, and the last finished.
@@ -185,6 +185,7 @@ class Delivery(models.Model):
                 fields=["leaving_since"], condition=models.Q(leaving_since__isnull=False), name="leaving_deliveries"
             ),
             models.Index(fields=["state", "managed"], name="deliveries_by_state"),
+            models.Index(fields=["bundle", "state"], name="bundle_deliveries_by_state"),
         ]
         constraints = [models.UniqueConstraint(fields=["bundle", "cluster"], name="one_delivery")]
 

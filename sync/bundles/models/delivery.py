@@ -5,19 +5,30 @@ from datetime import datetime, timedelta
 from django.db import models
 from django.utils import timezone
 
+from sync import config
+from sync.bundles.core.schedule import PROBE_SHARE, Priority
+from sync.worker.models import LeaseHolder
+
 BEAT = timedelta(seconds=2)
+# A minute, and the second in which a request may be sent after it was counted.
+WINDOW_SECONDS = 61
 
 
-class TaskSlot(models.Model):
-    """A task that is queued or running. It holds the lock of the same name while it runs."""
+class Outage(models.Model):
+    """A cluster that gave no answer to its last request."""
 
-    name = models.TextField(primary_key=True)
-    urgent = models.BooleanField(default=False)
-    # After this time the task counts as lost, unless its lock is held.
-    trusted_until = models.DateTimeField()
+    cluster = models.TextField(primary_key=True)
+    reason = models.TextField()
+    attempts = models.PositiveIntegerField()
+    probed_at = models.DateTimeField()
 
     def __str__(self) -> str:
-        return self.name
+        return self.cluster
+
+    @classmethod
+    def trimmable(cls, cutoff: datetime) -> models.QuerySet["Outage"]:
+        """Nothing waits for these any more, or they would have been probed."""
+        return cls.objects.filter(probed_at__lt=timezone.now() - timedelta(days=1))
 
 
 class MatchedTargeting(models.Model):
@@ -30,7 +41,7 @@ class MatchedTargeting(models.Model):
 
 
 class Heartbeat(models.Model):
-    """One row: when deliveries were last handed out. Without that, a command does the work itself."""
+    """One row: when a worker last looked for due work. Without that, a command does the work itself."""
 
     at = models.DateTimeField()
 
@@ -39,7 +50,8 @@ class Heartbeat(models.Model):
 
     @classmethod
     def is_fresh(cls) -> bool:
-        return cls.objects.filter(at__gt=timezone.now() - 2.5 * BEAT).exists()
+        beating = cls.objects.filter(at__gt=timezone.now() - 2.5 * BEAT).exists()
+        return beating and not LeaseHolder.objects.lapsed().exists()
 
 
 class GatewayUsage(models.Model):
@@ -48,11 +60,36 @@ class GatewayUsage(models.Model):
     project = models.CharField(max_length=20, primary_key=True)
     # Unix second to its number of requests.
     seconds = models.JSONField(default=dict)
+    # The same for those of them that were probes, and got no answer.
+    probes = models.JSONField(default=dict)
     # After a 429 only revocations are sent until this Unix time.
     throttled_until = models.FloatField(default=0)
 
     def __str__(self) -> str:
         return self.project
+
+    def room(self, priority: Priority, now: float, *, probe: bool = False) -> int:
+        """How many requests work of this priority may send now."""
+        if priority.share < 1 and now < self.throttled_until:
+            return 0
+        room = allowance(priority.share) - sum(recent(self.seconds, now).values())
+        if probe:
+            room = min(room, allowance(PROBE_SHARE) - sum(recent(self.probes, now).values()))
+        return max(0, room)
+
+    def count(self, requests: int, now: float, *, probe: bool = False) -> None:
+        self.seconds, self.probes = recent(self.seconds, now), recent(self.probes, now)
+        for counts in (self.seconds, self.probes) if probe else (self.seconds,):
+            counts[str(int(now))] = counts.get(str(int(now)), 0) + requests
+
+
+def allowance(share: float) -> int:
+    """The requests in a minute for such a share of the budget."""
+    return max(1, int(config.current().gateway_requests_per_minute * share))
+
+
+def recent(counts: dict[str, int], now: float) -> dict[str, int]:
+    return {second: count for second, count in counts.items() if int(second) + 1 > now - WINDOW_SECONDS}
 
 
 class Discovery(models.Model):

@@ -1,0 +1,137 @@
+"""The delivery queue's work: which clusters' tasks start next, within the slots and the request budget."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from django.utils import timezone
+
+from sync.access.grants import expire_due, expiring
+from sync.bundles.core.schedule import Priority
+from sync.bundles.delivery import cluster, dry_run, outages, revocations
+from sync.bundles.delivery.budget import Budget, Ledger
+from sync.bundles.delivery.due import DueTask, due_tasks
+from sync.bundles.models.bundles import Deliveries, Delivery
+from sync.bundles.models.delivery import GatewayUsage
+from sync.bundles.targets import ensure_targets_current, targeting
+from sync.worker.models import Lease
+from sync.worker.scheduler import MAX_THREADS, Source, Work
+
+_REVOCATIONS, _CHANGES, _PROBES = "revocations", "changes", "probes"
+# Clusters in flight in one process. Each kind has its own slots, so that none waits for another.
+_SLOTS = {_REVOCATIONS: 96, _CHANGES: 64, _PROBES: 16}
+# A task whose cluster has not answered for this long gives up its slot, and keeps only its thread.
+_SILENT_SECONDS = 0.4
+
+
+@dataclass(eq=False)
+class Call(Work):
+    lease: str
+    function: Callable[[], None]
+
+    def __post_init__(self) -> None:
+        self.group = self.lease
+
+    def run(self) -> None:
+        self.function()
+
+
+@dataclass(eq=False)
+class ClusterWork(Work):
+    task: DueTask
+    budget: Budget
+    # The revocations that need one request each, and those of them that the cluster has confirmed.
+    simple: list[revocations.Revocation] = field(default_factory=list)
+    confirmed: list[revocations.Revocation] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.lease = self.task.lease
+        self.group = _REVOCATIONS if self.task.priority is Priority.REVOCATION else _CHANGES
+
+    @property
+    def holds_slot(self) -> bool:
+        return self.task.probe or self.budget.unanswered_seconds < _SILENT_SECONDS
+
+    def run(self) -> None:
+        if self.simple:
+            self.confirmed = revocations.send(self.simple, self.budget)
+        else:
+            cluster.deliver(self.task.cluster, self.task.managed, self.task.priority, self.budget)
+
+
+class DueDeliveries(Source):
+    def __init__(self, *bundles: str) -> None:
+        """With names, only those bundles are delivered, and nothing is previewed."""
+        self._bundles = bundles
+        self._ledger = Ledger()
+
+    def is_due(self) -> bool:
+        ahead = targeting()
+        if ahead.previews or not ahead.targets_current or expiring().exists():
+            return True
+        return not ahead.observing and self._due().exists()
+
+    def offer(self, running: Sequence[Work]) -> list[Work]:
+        expire_due()
+        ahead, calls = targeting(), list[Work]()
+        if not ahead.targets_current:
+            calls.append(Call("align", ensure_targets_current))
+        if ahead.previews and not self._bundles:
+            calls.append(Call("preview", partial(dry_run.run, min(ahead.previews))))
+        if calls:
+            taken = set(Lease.objects.filter(name__in=[call.lease for call in calls]).values_list("name", flat=True))
+            calls = [call for call in calls if call.lease not in taken]
+        if ahead.observing:
+            return calls
+        outages.mark_pending(self._due())
+        return [*calls, *self.cluster_work(_of_clusters(running))]
+
+    def cluster_work(self, running: Sequence[ClusterWork]) -> list[ClusterWork]:
+        """A task starts only while the budget has room beyond what the running ones still need."""
+        usages, now = GatewayUsage.objects.in_bulk(), time.time()
+        used, promised = Counter[str](), Counter[tuple[str, str]]()
+        for work in running:
+            if work.holds_slot:
+                used[_kind(work.task)] += 1
+                promised[work.task.project, _kind(work.task)] += max(0, work.task.requests - work.budget.spent)
+        rooms: dict[tuple[str, Priority, bool], int] = {}
+        chosen: list[ClusterWork] = []
+        for task in due_tasks(self._due(), timezone.now(), usages.values()):
+            kind, key = _kind(task), (task.project, task.priority, task.probe)
+            if key not in rooms:
+                rooms[key] = usages.get(task.project, GatewayUsage()).room(task.priority, now, probe=task.probe)
+            # Clusters that hang must leave threads for revocations.
+            threads = MAX_THREADS - (0 if kind == _REVOCATIONS else _SLOTS[_REVOCATIONS])
+            free = used[kind] < _SLOTS[kind] and len(running) + len(chosen) < threads
+            if free and promised[task.project, kind] < rooms[key]:
+                used[kind] += 1
+                promised[task.project, kind] += task.requests
+                budget = Budget(task.project, task.priority, ledger=self._ledger, probing=task.probe)
+                chosen.append(ClusterWork(task, budget))
+        return chosen
+
+    def load(self, claimed: Sequence[Work]) -> None:
+        revoking = [work for work in _of_clusters(claimed) if _kind(work.task) == _REVOCATIONS]
+        found = revocations.load([work.task.cluster for work in revoking])
+        for work in revoking:
+            work.simple = found.get(work.task.cluster, [])
+
+    def record(self, finished: Sequence[Work]) -> None:
+        revocations.record([each for work in _of_clusters(finished) for each in work.confirmed])
+
+    def close(self) -> None:
+        self._ledger.close()
+
+    def _due(self) -> Deliveries:
+        due = Delivery.objects.filter(due_at__lte=timezone.now())
+        return due.filter(bundle__name__in=self._bundles) if self._bundles else due
+
+
+def _kind(task: DueTask) -> str:
+    return _PROBES if task.probe else _REVOCATIONS if task.priority <= Priority.REVOCATION_RETRY else _CHANGES
+
+
+def _of_clusters(works: Sequence[Work]) -> list[ClusterWork]:
+    return [work for work in works if isinstance(work, ClusterWork)]
