@@ -39,11 +39,12 @@ MIDDLEWARE = [
     "fleetui.common.middleware.access.AccessMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "fleetui.common.middleware.once.OnceMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 
 # Each returns what else follows the fleet, so that the guard counts its losses without knowing what it is.
-FLEET_DEPENDENTS = ["sync.bundles.dependents.bundles"]
+FLEET_DEPENDENTS = ["sync.bundles.dependents.bundles", "sync.access.dependents.grants"]
 # The prune preview shows the access that a removal ends in the same way.
 ACCESS_ENDINGS = "sync.access.queries.ending.Endings"
 
@@ -63,6 +64,8 @@ AUTH_PASSWORD_VALIDATORS = [
 SESSION_COOKIE_NAME = "fleetui_session"
 # A bundle of 20 MB, with room for its encoding.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 48 * 2**20
+# A bundle may have a file for each of its objects.
+DATA_UPLOAD_MAX_NUMBER_FILES = 5_000
 
 _public = urlsplit(FLEETUI.public_url)
 LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"]

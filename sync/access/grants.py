@@ -11,7 +11,7 @@ from sync.access.core.terms import Terms, binding
 from sync.access.models import Abandonment, Grant
 from sync.accounts.models import OperatorAction
 from sync.bundles import revisions
-from sync.bundles.core.content import Content, Target
+from sync.bundles.core.content import Content
 from sync.bundles.core.schedule import DeliveryState, Priority
 from sync.bundles.models.bundles import Bundle, Delivery, InventoryItem, Presence
 from sync.bundles.targets import Published
@@ -24,8 +24,9 @@ def begin(terms: Terms, actor: str, reason: str, published: Published, *, from_f
     name = f"grant-{secrets.token_hex(6)}"
     # Forced, since whoever edits the binding on a cluster must not keep what they added.
     content = Content([binding(name, terms)], force_conflicts=True)
-    target = Target((terms.scope,), project=terms.project)
-    bundle, _ = revisions.store(name, content, target, actor, reason, managed_by=MANAGER, published=published)
+    bundle, _ = revisions.store(name, content, terms.target, actor, reason, managed_by=MANAGER, published=published)
+    bundle.title = terms.title
+    bundle.save(update_fields=["title"])
     facts = {"granted_by": actor, "reason": reason, "from_file": from_file}
     return Grant.objects.create(name=name, bundle=bundle, **terms._asdict(), **facts)
 
@@ -71,7 +72,7 @@ def resume_abandoned() -> None:
 @transaction.atomic
 def _resume(grant: Grant, abandonment: Abandonment) -> None:
     now, cluster = timezone.now(), abandonment.cluster
-    deleting = {"managed_by": MANAGER, "deleting_since": grant.ended_at or now}
+    deleting = {"managed_by": MANAGER, "title": grant.terms.title, "deleting_since": grant.ended_at or now}
     bundle, _ = Bundle.objects.select_for_update().get_or_create(name=grant.name, defaults=deleting)
     Grant.objects.filter(pk=grant.pk).update(bundle=bundle)
     leaving = {"leaving_since": now, "due_at": now, "state": DeliveryState.PENDING, "priority": Priority.REVOCATION}

@@ -36,6 +36,8 @@ class Grant(models.Model):
     namespace = models.TextField(default="")
     role = models.TextField()
     expires_at = models.DateTimeField(null=True)
+    cluster = models.TextField(default="")
+    selector = models.TextField(default="")
     from_file = models.BooleanField(default=False)
     granted_at = models.DateTimeField(default=timezone.now, db_index=True)
     granted_by = models.TextField()

@@ -62,6 +62,23 @@ class SignInAttempt(models.Model):
         return salted_hmac("sign-in", username, algorithm="sha256").hexdigest()
 
 
+class Submission(models.Model):
+    """A form that was sent, and its answer, which a second copy of it gets too."""
+
+    # A keyed hash of who sent what, and from which rendering of the page.
+    key = models.CharField(max_length=64, primary_key=True)
+    at = models.DateTimeField(default=timezone.now)
+    # Its headers and messages. Empty while it is being worked on.
+    answer = models.JSONField(null=True)
+
+    def __str__(self) -> str:
+        return f"Submission at {self.at}"
+
+    @classmethod
+    def trimmable(cls, cutoff: datetime) -> models.QuerySet["Submission"]:
+        return cls.objects.filter(at__lt=timezone.now() - timedelta(days=1))
+
+
 class Identity(models.Model):
     """Ties a user to a subject at the OIDC provider. Names and addresses can change hands; a subject cannot."""
 

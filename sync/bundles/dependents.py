@@ -13,8 +13,8 @@ from sync.guard.core.costs import Dependent
 def bundles() -> list[Dependent]:
     staying = Count("deliveries", filter=Q(deliveries__leaving_since=None))
     found = Bundle.objects.filter(managed_by="", deleting_since=None).annotate(size=staying)
-    return [Dependent(each.name, each.size, partial(_selects, each.target)) for each in found if each.size]
+    return [Dependent(each.name, each.size, partial(selects, each.target)) for each in found if each.size]
 
 
-def _selects(target: Target, member: ClusterView) -> bool:
+def selects(target: Target, member: ClusterView) -> bool:
     return bool(member.cluster and target.selects(member.cluster.name, member.cluster.labels, member.scopes))

@@ -59,6 +59,7 @@ def store(
         )
     bundle.scopes, bundle.selector, bundle.project = list(target.scopes), target.selector, target.project
     bundle.rollout, bundle.deleting_since = asdict(target.rollout), None
+    bundle.cluster = target.cluster
     bundle.save()
     update_targets(bundle.pk, published, by_operator=True)
     transaction.on_commit(lambda: catch_up(bundle.pk, published))

@@ -25,7 +25,7 @@ def load_removals(project: str, **only: str) -> dict[RemovalKey, Removal]:
     return removals
 
 
-def _cost(sets: Any, applications: Any, bundles: Any, gap: str, pools: Any) -> Cost:
+def _cost(sets: Any, applications: Any, bundles: Any, gap: str, pools: Any, grants: Any = ()) -> Cost:
     losses = (Loss(name, owner, cluster, _FATES[fate]) for name, owner, cluster, fate in applications or ())
     return Cost(
         None if sets is None else tuple(sets),
@@ -33,6 +33,7 @@ def _cost(sets: Any, applications: Any, bundles: Any, gap: str, pools: Any) -> C
         tuple(bundles),
         gap,
         {pool: (size, per_cluster) for pool, (size, per_cluster) in pools.items()},
+        tuple(grants),
     )
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from django.db.models import Count, Min, Q
 from django.utils import timezone
+from django.utils.text import capfirst
 
 from sync import config
 from sync.bundles.core.schedule import DeliveryState
@@ -93,14 +94,17 @@ def _fleet_notifications(fleet: Fleet) -> Iterator[Notification]:
 
 
 def _delivery_notifications() -> Iterator[Notification]:
-    """One for each bundle, however many of its clusters are affected."""
+    """One for each bundle or grant, however many of its clusters are affected."""
     lasting = Q(state__in=[DeliveryState.REJECTED, DeliveryState.UNREACHABLE], since__lte=timezone.now() - LASTING)
     conditions = {
         "has a removal that waits for approval": ~Q(hold="") | Q(state=DeliveryState.HELD),
         "keeps failing": lasting,
     }
     for what, condition in conditions.items():
-        rows = Delivery.objects.filter(condition).values_list("bundle__name").annotate(Count("pk"), Min("cluster"))
-        for bundle, count, cluster in rows:
-            text = f"Bundle {bundle} {what}. Clusters: {count:,}, such as {cluster}."
-            yield Notification({f"bundle {bundle} {what}"}, f"{text} See: fleetui bundle status {bundle}", "/bundles/")
+        rows = Delivery.objects.filter(condition).values_list("bundle__name", "bundle__title")
+        for name, title, count, cluster in rows.annotate(Count("pk"), Min("cluster")):
+            subject, command, page = f"Bundle {name}", "bundle", "/bundles/"
+            if title:
+                subject, command, page = capfirst(title), "grant", f"/access/grants/{name}/"
+            text = f"{subject} {what}. Clusters: {count:,}, such as {cluster}. See: fleetui {command} status {name}"
+            yield Notification({f"bundle {name} {what}"}, text, page)

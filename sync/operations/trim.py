@@ -14,7 +14,7 @@ from django_q.models import Task
 
 from sync import config
 from sync.access.models import Grant, TeamEntry, TeamGap
-from sync.accounts.models import OperatorAction, SignInAttempt
+from sync.accounts.models import OperatorAction, SignInAttempt, Submission
 from sync.argo.models import Caller
 from sync.bundles.certificates.models import Authority, Certificate
 from sync.bundles.models.bundles import Draft, Presence
@@ -64,6 +64,7 @@ def expired_rows(now: datetime, cutoff: datetime) -> Iterator[QuerySet[Any]]:
     # Presence comes before Grant, which stays for as long as a Presence names it.
     for model in (Presence, Grant, TeamEntry, TeamGap, Authority, Certificate, Draft, DryRun, Outage, SignInAttempt):
         yield model.trimmable(cutoff)
+    yield Submission.trimmable(cutoff)
     yield Caller.objects.filter(last_seen__lt=now - _CALLERS_KEPT)
     yield Task.objects.filter(stopped__lt=now - _FAILED_TASKS_KEPT)
     yield Session.objects.filter(expire_date__lt=now)

@@ -78,12 +78,15 @@ def test_a_fault_refuses_the_whole_file(text, cause):
         read(text)
 
 
-names = st.sampled_from(["n", "no", "1e3", "0o7", "~", "system:anonymous", "a: b", "Zoë", "#x"])
+names = st.sampled_from(["n", "no", "1e3", "0o7", "~", "system:anonymous", "a: b", "Zoë", "#x", "a, b", "a@x, b@x"])
 expiries = st.sampled_from([None, datetime(2099, 1, 1, 1, 1, 1, 5, UTC)])
 kinds, places = st.sampled_from(["user", "group"]), st.sampled_from(["", "y", "1"])
+narrowings = st.just(""), st.sampled_from(["", "y", "!gpu,zone in (a, b)"])
 
 
-@given(st.sets(st.builds(Terms, st.just("123"), names, kinds, names, places, names, expiries), max_size=12))
+@given(
+    st.sets(st.builds(Terms, st.just("123"), names, kinds, names, places, names, expiries, *narrowings), max_size=12)
+)
 def test_an_export_reads_back_as_the_same_grants(grants):
     assert read(write_grants(grants)) == grants
 

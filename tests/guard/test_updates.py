@@ -2,6 +2,8 @@
 
 import pytest
 
+from sync.access.actions import grants
+from sync.access.core.terms import RequestedGrant
 from sync.bundles import revisions
 from sync.bundles.core.content import Content, Target
 from sync.bundles.targets import ensure_targets_current
@@ -268,6 +270,23 @@ def test_bundles_that_follow_labels_share_the_limit(world, labelled):
         ensure_targets_current()
     assert (on_secrets(world), states(world)) == (PROD - 3, ["held"] * 3)
     assert preview().summaries == ["env: prod to dev on 3 clusters removes bundle base"]
+
+
+def test_grants_that_follow_labels_share_the_limit_until_they_are_revoked(world, labelled):
+    request = RequestedGrant("pay", "view", groups=["team"], cluster_wide=True, selector="env=prod")
+    grants.add(request, "deployer")
+    relabel(labelled, 6, env="dev")
+    world.settle()
+    assert (on_secrets(world), states(world)) == (PROD, ["held"] * 6)
+    target = "scope pay with labels env=prod in project 123"
+    assert preview().summaries == [f"env: prod to dev on 6 clusters ends the grants on {target}"]
+    [ended] = preview().removals[0].access
+    assert str(ended) == "group team: view cluster-wide on 1 cluster of pay (grant)"
+
+    [grant] = grants.revoke(request, "security").grants
+    assert grant.bundle.deliveries.filter(leaving_since__isnull=False, hold="").count() == PROD
+    world.settle()
+    assert (on_secrets(world), states(world)) == (PROD - 6, [])
 
 
 def test_a_protection_stops_any_removal_that_deletes_an_application_on_the_cluster(world, labelled, deploy):

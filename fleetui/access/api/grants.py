@@ -15,6 +15,7 @@ from sync.access.actions import file, grants
 from sync.access.core.file import read_grants
 from sync.access.core.terms import MAX_GRANTS, RequestedGrant, SubjectKind, Terms
 from sync.access.queries import grants as queries
+from sync.access.queries.overlap import kept_after
 from sync.bundles.core.documents import File
 from sync.common.core.durations import parse_duration
 from sync.common.listing import parse_filter
@@ -32,6 +33,8 @@ class GrantMatch(Reason):
     namespaces: list[str] = Field([], max_length=MAX_GRANTS)
     cluster_wide: bool = False
     project: str = Field("", description="The fleet, if several have this scope")
+    clusters: list[str] = Field([], min_length=1, max_length=MAX_GRANTS, description="Only these, by ID or full name")
+    selector: str = Field("", min_length=1, description="Or only the scope's clusters whose labels match")
 
     def request(self, expires_at: datetime | None = None) -> RequestedGrant:
         return RequestedGrant(
@@ -43,7 +46,7 @@ class GrantRequest(GrantMatch):
     scope: str
     role: str = Field(description="A ClusterRole")
     duration: str | None = Field(None, description="Expire after so long, such as `4h` or `7d`")
-    confirm: bool = Field(False, description="Confirms a subject such as `system:authenticated`")
+    confirm: bool = Field(False, description="Confirms a subject such as `system:authenticated`, or with a comma")
 
 
 class GrantFile(Input):
@@ -75,6 +78,8 @@ class GrantTerms(Output):
     namespace: str = Field(description="Empty for cluster-wide")
     role: str
     expires_at: datetime | None
+    cluster: str = Field(description="The one cluster to which it is narrowed, if it is")
+    selector: str = Field(description="The labels to which it is narrowed, if it is")
 
 
 class GrantStatus(GrantTerms):
@@ -98,6 +103,7 @@ class GrantStatus(GrantTerms):
 class GrantsDone(Message):
     changed: int
     grants: list[GrantStatus]
+    other_access: list[str] = Field(description="The grants and team access that the subjects also have there")
 
 
 class GrantChange(GrantTerms):
@@ -114,6 +120,10 @@ class GrantDiff(Output):
     shrinks: bool
 
 
+class GrantsApplied(GrantDiff):
+    other_access: list[str] = Field(description="The grants and team access that revoked subjects keep there")
+
+
 class GrantListing(Paging):
     q: str = Field("", description="Part of a subject, role or namespace")
     scope: str = ""
@@ -123,7 +133,7 @@ class GrantListing(Paging):
 
 def _done(done: grants.GrantsResult) -> dict[str, Any]:
     found = [each.facts() for each in queries.progress(done.grants)]
-    return {"message": done.message(), "changed": done.changed, "grants": found}
+    return {"message": done.message(), "changed": done.changed, "grants": found, "other_access": done.others.lines}
 
 
 @router.get("/grants", response=Page[GrantStatus], summary="List grants, the revocations under way first")
@@ -143,7 +153,7 @@ def add_grants(request: HttpRequest, body: GrantRequest) -> Any:
 @router.post("/grants/revoke", response=GrantsDone, summary="Revoke each grant of these subjects that matches")
 @require(Role.DEPLOYER)
 def revoke_grants(request: HttpRequest, body: GrantMatch) -> Any:
-    """A scope, role or namespace that is left out matches any."""
+    """A scope, role, namespace, cluster or selector that is left out matches any."""
     return _done(grants.revoke(body.request(), actor(request), body.reason))
 
 
@@ -153,11 +163,12 @@ def diff_grants(request: HttpRequest, body: GrantFile) -> Any:
     return file.diff(body.read()).facts()
 
 
-@router.post("/grants/apply", response=GrantDiff, summary="Make the grants match a file")
+@router.post("/grants/apply", response=GrantsApplied, summary="Make the grants match a file")
 @require(Role.DEPLOYER)
 def apply_grants(request: HttpRequest, body: GrantFileSubmission) -> Any:
     options: dict[str, Any] = {"plan": body.plan, "confirmed": body.confirm, "allow_shrinking": body.allow_shrinking}
-    return file.apply(body.read(), actor(request), body.reason, **options)[0].facts()
+    found, names = file.apply(body.read(), actor(request), body.reason, **options)
+    return found.facts() | {"other_access": kept_after(names).lines}
 
 
 @router.post("/grants/abandon", response=Message, summary="Stop waiting for dead clusters to confirm removals")
@@ -184,6 +195,15 @@ def get_grant(request: HttpRequest, name: str) -> Any:
 )
 def list_grant_clusters(request: HttpRequest, name: str, paging: Query[Paging]) -> Any:
     return page(request, paging, queries.clusters_of(queries.find(name)))
+
+
+@router.get(
+    "/grants/{name}/confirmations",
+    response=page_of(queries.Confirmation),
+    summary="List the clusters that confirmed a grant gone",
+)
+def list_grant_confirmations(request: HttpRequest, name: str, paging: Query[Paging]) -> Any:
+    return page(request, paging, queries.confirmations(queries.find(name)))
 
 
 @router.post("/grants/{name}/revoke", response=GrantsDone, summary="Revoke one grant")

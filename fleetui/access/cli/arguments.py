@@ -23,10 +23,10 @@ def add_verbs(parser: ArgumentParser) -> None:
             add_timeout(sub)
         return sub
 
-    add = verb("add", "give a cluster role on every cluster of a scope", waits=True)
+    add = verb("add", "give a cluster role on all or some clusters of a scope", waits=True)
     _add_terms(add, required=True)
     add_once(add, "--for", dest="duration", metavar="DURATION", help="expire after so long, such as 4h or 7d")
-    add.add_argument("-y", "--yes", action="store_true", help="confirm a subject such as system:authenticated")
+    add.add_argument("-y", "--yes", action="store_true", help="confirm system:authenticated, or a name with a comma")
     revoke = verb("revoke", "revoke grants by ID, or each grant of these subjects that the options match", waits=True)
     revoke.add_argument("ids", nargs="*", metavar="ID", help="as `grant list` shows it")
     _add_terms(revoke, required=False)
@@ -60,6 +60,8 @@ def request(args: Namespace) -> RequestedGrant:
         cluster_wide=args.cluster_wide,
         project=args.project,
         expires_at=timezone.now() + parse_duration(duration) if duration else None,
+        clusters=args.cluster,
+        selector=args.selector,
     )
 
 
@@ -77,4 +79,6 @@ def _add_terms(sub: ArgumentParser, *, required: bool) -> None:
         sub.add_argument(flag, action="append", default=[], metavar=what, help="repeatable")
     sub.add_argument("-n", "--namespace", action="append", default=[], help="repeatable")
     sub.add_argument("--cluster-wide", action="store_true", help="in every namespace, and outside them")
+    sub.add_argument("--cluster", action="append", default=[], help="only this cluster of the scope; repeatable")
+    add_once(sub, "-l", "--selector", help="only the scope's clusters with these labels, such as env=prod")
     add_once(sub, "--project", metavar="NUMBER", help="the fleet, if several have this scope")

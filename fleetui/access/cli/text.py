@@ -18,7 +18,7 @@ def listing(found: Sequence[Progress]) -> str:
     rows = [
         (
             each.grant.name,
-            each.grant.scope,
+            _scope(each.grant.scope, each.grant.terms.narrowed_to),
             f"{each.grant.subject_kind} {each.grant.subject}",
             each.grant.role,
             each.grant.namespace or CLUSTER_WIDE,
@@ -33,6 +33,10 @@ def listing(found: Sequence[Progress]) -> str:
 def clusters(rows: Sequence[dict[str, Any]]) -> str:
     cells = [(row["cluster"], row["state"], row["since"], row["reason"]) for row in rows]
     return table(("cluster", "state", "since", "reason"), cells)
+
+
+def confirmations(rows: Sequence[dict[str, Any]]) -> str:
+    return table(("confirmed gone from", "at"), [(row["cluster"], row["gone_at"]) for row in rows])
 
 
 def diff(found: GrantsDiff) -> str:
@@ -52,7 +56,7 @@ def report(found: Report) -> str:
     rows = [
         (
             f"{row.subject_kind} {row.subject}",
-            *(row.role, row.namespace, row.cluster, f"{row.source}, scope {row.scope}"),
+            *(row.role, row.namespace, row.cluster, f"{row.source}, scope {_scope(row.scope, row.narrowed_to)}"),
             *(stamp(row.since, zone), stamp(row.until, zone) if row.until else "-"),
             *(row.state, row.granted_by or "-", row.reason or "-", row.note),
         )
@@ -62,3 +66,7 @@ def report(found: Report) -> str:
     for title, remarks in {"Gaps in this answer:": found.gaps, "This report cannot see:": CANNOT_SEE}.items():
         lines += ["", title, *(f"  - {''.join(filter(str.isprintable, text))}" for text in remarks)] if remarks else []
     return "\n".join(lines)
+
+
+def _scope(scope: str, narrowed_to: str) -> str:
+    return f"{scope} (only {narrowed_to})" if narrowed_to else scope

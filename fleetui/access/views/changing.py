@@ -32,6 +32,8 @@ class GrantForm(forms.Form):
     users = _lines("One on each line.")
     service_accounts = _lines("NAMESPACE/NAME, one on each line.")
     namespaces = forms.CharField(required=False, help_text="Separated by commas. They are never created.")
+    clusters = forms.CharField(label="Only these clusters", required=False, help_text="IDs, separated by commas.")
+    selector = forms.CharField(label="Or only those labelled", required=False, help_text="Such as env=prod.")
     cluster_wide = forms.BooleanField(label="Cluster-wide, in place of namespaces", required=False)
     duration = forms.CharField(label="Expires after", required=False, help_text="Such as 4h or 7d; empty for never.")
     reason = forms.CharField(required=False, help_text="The access report shows it.")
@@ -56,8 +58,11 @@ class GrantForm(forms.Form):
         )
         namespaces = form["namespaces"].replace(",", " ").split()
         expires_at = timezone.now() + parse_duration(form["duration"]) if form["duration"] else None
+        # Commas alone stay, to be refused: as no cluster, they would grant the whole scope.
+        clusters = form["clusters"].replace(",", " ").split() or form["clusters"].split()
+        where = namespaces, form["cluster_wide"], project
         return RequestedGrant(
-            scope, form["role"], users, groups, accounts, namespaces, form["cluster_wide"], project, expires_at
+            scope, form["role"], users, groups, accounts, *where, expires_at, clusters, form["selector"]
         )
 
 

@@ -11,14 +11,15 @@ from fleetui.common.pages import (
     filter_of,
     page,
     paged,
-    paged_alone,
+    params,
     show,
     show_filtered,
     wants_csv,
 )
 from sync.access.queries import grants, report, team
 from sync.access.queries.criteria import AccessFilter
-from sync.common.listing import paginate
+from sync.access.queries.overlap import other_access
+from sync.common.listing import Filter, paginate, parse_filter
 
 _STUCK_SHOWN = 10
 
@@ -36,12 +37,15 @@ def grant_list(request: HttpRequest) -> HttpResponseBase:
 
 @page
 def grant(request: HttpRequest, name: str) -> HttpResponseBase:
+    parse_filter(Filter, params(request), ("page", "confirmed_page"))
     found = grants.find(name)
     context = {
         "grant": found,
         "progress": grants.progress([found])[0],
         "gone_at": grants.gone_at(found),
-        "page": paged_alone(request, grants.clusters_of(found)),
+        "page": paged(request, grants.clusters_of(found)),
+        "confirmed": paginate(grants.confirmations(found), request.GET.get("confirmed_page", "")),
+        "others": other_access([found]),
         "abandonments": paginate(found.abandonments.order_by("-at", "cluster")),
     }
     return show(request, "access/grant.html", context)

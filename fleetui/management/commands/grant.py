@@ -11,6 +11,7 @@ from sync.access.core.file import write_grants
 from sync.access.core.terms import RequestedGrant
 from sync.access.models import Grant
 from sync.access.queries import grants as queries
+from sync.access.queries.overlap import kept_after
 from sync.bundles.core.schedule import DeliveryState
 from sync.bundles.models.delivery import Heartbeat
 from sync.common.core.errors import FleetuiError, NeedsConfirmation, Refused
@@ -43,7 +44,7 @@ class Command(base.Command):
         request = arguments.request(args)
         if not args.ids:
             done = grants.revoke(request, base.actor(), args.reason)
-        elif request == RequestedGrant(users=[], groups=[], service_accounts=[], namespaces=[]):
+        elif request == RequestedGrant(users=[], groups=[], service_accounts=[], namespaces=[], clusters=[]):
             done = grants.revoke_named(args.ids, base.actor(), args.reason)
         else:
             raise Refused("Name the grants either by ID or by their options.")
@@ -58,10 +59,15 @@ class Command(base.Command):
 
     def _status(self, args: Namespace) -> None:
         names = [queries.find(name).name for name in args.ids]
-        found = [(each, list(queries.clusters_of(each.grant))) for each in self._waited(args, names)]
-        parts = [text.listing([each]) + f"\n\n{text.clusters(rows)}" * bool(rows) for each, rows in found]
-        self.emit([each.facts() | {"deliveries": rows} for each, rows in found], "\n\n".join(parts))
-        _require_success(args, [each for each, _ in found])
+        found, facts, parts = self._waited(args, names), [], []
+        for each in found:
+            rows, gone = list(queries.clusters_of(each.grant)), list(queries.confirmations(each.grant))
+            kept = kept_after([each.grant.name])
+            facts.append(each.facts() | {"deliveries": rows, "confirmations": gone, "other_access": kept.lines})
+            parts += [text.listing([each]), text.clusters(rows) if rows else ""]
+            parts += [text.confirmations(gone) if gone else "", kept.after_revoking()]
+        self.emit(facts, "\n\n".join(filter(None, parts)))
+        _require_success(args, found)
 
     def _diff(self, args: Namespace) -> None:
         found = file.diff(arguments.filed(args))
@@ -77,7 +83,9 @@ class Command(base.Command):
         except NeedsConfirmation as warning:
             self.confirm(warning, may_ask=args.filename != "-")
             found, names = file.apply(wanted, plan=shown.plan, **options)
-        self._conclude(args, names, "Applied." if found.changes else "Nothing to change.", **found.facts())
+        kept = kept_after(names)
+        headline = f"Applied. {kept.after_revoking()}".strip() if found.changes else "Nothing to change."
+        self._conclude(args, names, headline, other_access=kept.lines, **found.facts())
 
     def _export(self, args: Namespace) -> None:
         written = write_grants(grant.terms for grant in Grant.objects.active())
@@ -92,8 +100,8 @@ class Command(base.Command):
         self.emit({"approved": count}, f"Removals approved: {count:,}.")
 
     def _conclude_by_hand(self, args: Namespace, done: grants.GrantsResult) -> None:
-        others = [grant.facts() for grant in done.others]
-        self._conclude(args, [grant.name for grant in done.grants], done.message(), changed=done.changed, others=others)
+        others = {"others": [grant.facts() for grant in done.others.grants], "other_access": done.others.lines}
+        self._conclude(args, [grant.name for grant in done.grants], done.message(), changed=done.changed, **others)
 
     def _conclude(self, args: Namespace, names: Sequence[str], headline: str, **facts: object) -> None:
         found = self._waited(args, names)
@@ -125,6 +133,5 @@ class Command(base.Command):
 
 def _require_success(args: Namespace, found: Sequence[queries.Progress]) -> None:
     if args.wait and (short := [each for each in found if each.state not in _SUCCESSES]):
-        raise FleetuiError(
-            f"{short[0].grant.name} is still {short[0].state}: {short[0].summary}. A worker keeps trying."
-        )
+        grant, state, summary = short[0].grant, short[0].state, short[0].summary
+        raise FleetuiError(f"The grant to {grant} ({grant.name}) is still {state}: {summary}. A worker keeps trying.")

@@ -7,8 +7,9 @@ from sync.access.batches import change_grants
 from sync.access.core.changes import GrantsDiff, compare
 from sync.access.core.terms import Terms
 from sync.access.models import Grant
-from sync.access.queries import grants as queries
+from sync.access.queries.places import Places
 from sync.common.core.errors import NeedsConfirmation, Refused
+from sync.fleet.core.topology import ClusterName
 from sync.kube.core.steps import Outcome
 
 
@@ -63,17 +64,20 @@ def _active() -> dict[Terms, Grant]:
 
 
 def _diff(wanted: dict[Terms, str], active: dict[Terms, Grant]) -> GrantsDiff:
-    fleets, now = queries.scope_fleets(), timezone.now()
-    # A scope that was deleted, or that a second fleet now has too, must not stand in the way of a revocation.
-    existing = {terms._replace(project=project): terms for terms in active for project in ("", terms.project)}
+    places, now = Places(), timezone.now()
+    # A scope or cluster that is gone, or whose name another now has too, must not stand in the way of a revocation.
+    existing = {
+        terms._replace(project=project, cluster=cluster): terms
+        for terms in active
+        for project in ("", terms.project)
+        for cluster in (terms.cluster, terms.cluster and ClusterName.parse(terms.cluster).short_name)
+    }
     placed = set()
     for terms, place in wanted.items():
         if terms.expires_at and terms.expires_at <= now:
             continue
         try:
-            placed.add(
-                existing.get(terms) or terms._replace(project=queries.fleet_of(terms.scope, terms.project, fleets))
-            )
+            placed.add(existing.get(terms) or places.resolve(terms))
         except Refused as error:
             raise Refused(f"{place}: {error}") from None
     return compare({terms: grant.from_file for terms, grant in active.items()}, placed)

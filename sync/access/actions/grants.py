@@ -5,22 +5,25 @@ from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 
 from django.db import transaction
 from django.utils import timezone
 
 from sync.access.batches import change_grants
-from sync.access.core.terms import RequestedGrant, Terms, everyone_among
+from sync.access.core.terms import RequestedGrant, Terms, commas_among, everyone_among
 from sync.access.models import Abandonment, Grant
 from sync.access.queries import grants as queries
+from sync.access.queries.overlap import OtherAccess, other_access
+from sync.access.queries.places import Places
 from sync.accounts.models import OperatorAction
 from sync.bundles import removals
 from sync.bundles.core.policy import GRANT
 from sync.bundles.core.schedule import DeliveryState
 from sync.bundles.queries.status import awaiting_approval
 from sync.common.core.errors import NeedsConfirmation, NotFound, Refused
-from sync.common.core.wording import stamp
-from sync.fleet.core.cluster_names import one_each
+from sync.common.core.wording import some, stamp
+from sync.fleet.core.cluster_names import full_name, one_each
 from sync.locks import lock
 
 _AUDITED = 100
@@ -31,16 +34,17 @@ class GrantsResult:
     grants: list[Grant]
     # How many of them this call made or revoked. The others were so already.
     changed: int
-    # Other grants through which the same subjects have access there.
-    others: list[Grant]
+    others: OtherAccess
     revoked: bool
 
     def message(self) -> str:
         verb = "Revoked" if self.revoked else "Granted"
         already = len(self.grants) - self.changed
         text = f"{verb}: {self.changed:,}." + f" Already so: {already:,}." * bool(already)
-        if self.others:
-            text += f" Other grants also give access there: {'; '.join(map(str, self.others[:5]))}."
+        if self.revoked:
+            text = f"{text} {self.others.after_revoking()}".strip()
+        elif also := [str(grant) for grant in self.others.grants]:
+            text += f" Other grants also give access there: {some(also, separator='; ')}."
         if self.revoked and any(grant.from_file for grant in self.grants):
             text += " The file of grants brings it back unless it is taken out there too."
         return text
@@ -55,9 +59,8 @@ def add(request: RequestedGrant, actor: str, reason: str = "", *, confirmed: boo
     wanted = request.terms()
     if request.expires_at and request.expires_at <= timezone.now():
         raise Refused(f"The grant would expire at {stamp(request.expires_at)}, which has passed.")
-    project = queries.fleet_of(request.scope, request.project, queries.scope_fleets())
-    wanted = [terms._replace(project=project) for terms in wanted]
-    if (warning := everyone_among(wanted)) and not confirmed:
+    wanted = list(dict.fromkeys(map(Places().resolve, wanted)))
+    if (warning := f"{everyone_among(wanted)} {commas_among(wanted)}".strip()) and not confirmed:
         raise NeedsConfirmation(warning)
     with creation_lock():
         active = {grant.terms: grant for grant in Grant.objects.active().filter(scope=request.scope)}
@@ -69,21 +72,25 @@ def add(request: RequestedGrant, actor: str, reason: str = "", *, confirmed: boo
 
 def revoke(request: RequestedGrant, actor: str, reason: str = "") -> GrantsResult:
     """Every grant of these subjects that the request's other parts match."""
-    subjects, places = request.subjects(), request.places()
+    places, (clusters, selector) = request.places(), request.narrowing()
     matching = defaultdict(list)
     for grant in Grant.objects.unfinished().order_by("pk"):
         parts = ((request.scope, grant.scope), (request.role, grant.role), (request.project, grant.project))
-        if all(asked in ("", has) for asked, has in parts):
+        if all(asked in ("", has) for asked, has in (*parts, (selector, grant.selector))):
             matching[grant.subject_kind, grant.subject].append(grant)
-    found = []
-    for subject in subjects:
-        for place in places or ["*"]:
-            if not (some := [grant for grant in matching[subject] if place in ("*", grant.namespace)]):
-                if request.scope and not Grant.objects.filter(scope=request.scope).exists():
-                    queries.require_scope(request.scope)
-                raise NotFound(f"No grant to {subject} matches, so nothing was revoked.{_hint(subject.name)}")
-            found += some
-    return _revoke(found, actor, reason)
+    found: dict[int, Grant] = {}
+    for subject, place, cluster in product(request.subjects(known=matching), places or ["*"], clusters or [""]):
+        chosen = [grant for grant in matching[subject] if place in ("*", grant.namespace)]
+        if cluster:
+            name = full_name(cluster, {grant.cluster for grant in chosen if grant.cluster})
+            chosen = [grant for grant in chosen if grant.cluster == name]
+        if not chosen:
+            if request.scope and not Grant.objects.filter(scope=request.scope).exists():
+                queries.require_scope(request.scope)
+            whole = " A grant is revoked whole, never from some of its clusters." * bool(clusters or selector)
+            raise NotFound(f"No grant to {subject} matches, so nothing was revoked.{whole}{_hint(subject.name)}")
+        found |= {grant.pk: grant for grant in chosen}
+    return _revoke(list(found.values()), actor, reason)
 
 
 def revoke_named(names: Sequence[str], actor: str, reason: str = "") -> GrantsResult:
@@ -131,16 +138,8 @@ def _revoke(found: list[Grant], actor: str, reason: str) -> GrantsResult:
 
 
 def _result(chosen: list[Grant], changed: int, *, revoked: bool) -> GrantsResult:
-    holders = {(grant.project, grant.scope, grant.subject_kind, grant.subject, grant.namespace) for grant in chosen}
-    anywhere = {holder[:-1] for holder in holders}
-    rows = Grant.objects.filter(scope__in={grant.scope for grant in chosen}).order_by("pk")
-    keys = {grant.pk for grant in chosen}
-    others = [
-        grant
-        for grant in rows.active()
-        if grant.pk not in keys and (grant.terms[:5] in holders if grant.namespace else grant.terms[:4] in anywhere)
-    ]
-    return GrantsResult(list(rows.filter(pk__in=keys)), changed, others, revoked)
+    rows = list(Grant.objects.filter(pk__in={grant.pk for grant in chosen}).order_by("pk"))
+    return GrantsResult(rows, changed, other_access(rows), revoked)
 
 
 def _hint(subject: str) -> str:

@@ -31,7 +31,8 @@ class GrantChange(NamedTuple):
         if self.outcome is Outcome.UPDATED:
             return "made by hand; the file takes it over"
         if self.before and self.after:
-            return f"was {self.before.role} {_lifetime(self.before)}, now {_lifetime(self.after)}"
+            reach = f" on {self.before.narrowed_to or 'the whole scope'}" * (self.before.target != self.after.target)
+            return f"was {self.before.role}{reach} {_lifetime(self.before)}, now {_lifetime(self.after)}"
         return _lifetime(self.terms) if self.terms.expires_at else ""
 
 
@@ -77,7 +78,7 @@ def compare(active: Mapping[Terms, bool], wanted: Collection[Terms]) -> GrantsDi
 
 
 def _holder(terms: Terms) -> Terms:
-    return terms._replace(role="", expires_at=None)
+    return terms._replace(role="", expires_at=None, cluster="", selector="")
 
 
 def _lifetime(terms: Terms) -> str:

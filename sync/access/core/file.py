@@ -5,13 +5,16 @@ from typing import Any
 
 import yaml
 
-from sync.access.core.terms import MAX_GRANTS, RequestedGrant, SubjectKind, Terms, everyone_among
+from sync.access.core.terms import MAX_GRANTS, RequestedGrant, SubjectKind, Terms, commas_among, everyone_among, listed
 from sync.access.core.times import parse_expiry
 from sync.bundles.core.documents import MAX_BYTES, Allowance, File, read_documents
 from sync.common.core.errors import Refused
 
 _SUBJECT_KEYS = dict(zip(SubjectKind, ("users", "groups", "serviceAccounts"), strict=True))
-_KEYS = ("scope", "project", "role", *_SUBJECT_KEYS.values(), "namespaces", "clusterWide", "expires", "confirmEveryone")
+_KEYS = (
+    *("scope", "project", "clusters", "selector", "role", *_SUBJECT_KEYS.values(), "namespaces", "clusterWide"),
+    *("expires", "confirmEveryone", "exactNames"),
+)
 
 
 def read_grants(file: File) -> dict[Terms, str]:
@@ -39,11 +42,15 @@ def write_grants(grants: Iterable[Terms]) -> str:
     entries: dict[object, dict[str, Any]] = {}
     for terms, namespaces in places.items():
         entry: dict[str, Any] = {"scope": terms.scope, "project": terms.project, "role": terms.role}
+        entry |= {"clusters": [terms.cluster]} if terms.cluster else {}
+        entry |= {"selector": terms.selector} if terms.selector else {}
         entry |= {"namespaces": namespaces} if terms.namespace else {"clusterWide": True}
         entry |= {"expires": terms.expires_at.isoformat()} if terms.expires_at else {}
         entry = entries.setdefault(repr(entry), entry)
         entry.setdefault(_SUBJECT_KEYS[SubjectKind(terms.subject_kind)], []).append(terms.subject)
         entry |= {"confirmEveryone": True} if everyone_among([terms]) else {}
+        if commas_among([terms]) or listed(terms.subject_kind, terms.subject) != [terms.subject]:
+            entry["exactNames"] = True
     return yaml.dump({"grants": list(entries.values())}, Dumper=_Writer, sort_keys=False, allow_unicode=True)
 
 
@@ -77,6 +84,8 @@ def _terms(entry: Any) -> list[Terms]:
             raise Refused(f"There is no key {key[:60]!r}. Use: {', '.join(_KEYS)}.")
         if value is None:
             raise Refused(f"`{key}` has no value. Is the file cut short?")
+        if key in ("clusters", "selector") and not value:
+            raise Refused(f"`{key}` is empty. To grant on every cluster of the scope, leave it out.")
     project = entry.get("project", "")
     request = RequestedGrant(
         scope=_string("scope", entry.get("scope", "")),
@@ -88,10 +97,15 @@ def _terms(entry: Any) -> list[Terms]:
         cluster_wide=_flag(entry, "clusterWide"),
         project=str(project) if type(project) is int else _string("project", project),
         expires_at=parse_expiry(_string("expires", entry["expires"])) if "expires" in entry else None,
+        clusters=_strings(entry, "clusters"),
+        selector=_string("selector", entry.get("selector", "")),
+        exact_names=_flag(entry, "exactNames"),
     )
     grants = request.terms()
     if (warning := everyone_among(grants)) and not _flag(entry, "confirmEveryone"):
         raise Refused(f"{warning} Add `confirmEveryone: true` if that is meant.")
+    if (warning := commas_among(grants)) and not request.exact_names:
+        raise Refused(f"{warning} Add `exactNames: true` if it is one.")
     return grants
 
 

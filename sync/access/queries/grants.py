@@ -13,7 +13,7 @@ from sync.access.models import Abandonment, Grant
 from sync.bundles.core.schedule import NEED_A_PERSON, DeliveryState
 from sync.bundles.models.bundles import Deliveries, Delivery, Presence
 from sync.common.core.errors import NotFound, Refused
-from sync.common.core.shapes import Choices, json_fields
+from sync.common.core.shapes import Choices, api_name, json_fields
 from sync.common.listing import Filter, given, one_of
 from sync.fleet.models.topology import Scope
 
@@ -63,6 +63,12 @@ class GrantCluster(TypedDict):
     since: datetime
     checked_at: datetime | None
     leaving_since: datetime | None
+
+
+@api_name("GrantConfirmation")
+class Confirmation(TypedDict):
+    cluster: str
+    gone_at: datetime
 
 
 def scope_fleets() -> dict[str, list[str]]:
@@ -179,6 +185,16 @@ def gone_at(grant: Grant) -> datetime | None:
     """When the last cluster confirmed the revocation."""
     confirmed = Presence.objects.filter(bundle=grant.name, abandoned=False)
     return None if grant.bundle_id else confirmed.aggregate(last=Max("until"))["last"]
+
+
+def confirmations(grant: Grant) -> QuerySet[Presence, Any]:
+    """The clusters that held it when it ended, and have confirmed that it is gone; the latest first."""
+    rows = Presence.objects.filter(bundle=grant.name, abandoned=False)
+    rows = rows.filter(until__gte=grant.ended_at) if grant.ended_at else rows.none()
+    for unconfirmed in (Delivery.objects.filter(bundle__name=grant.name), grant.abandonments.all()):
+        rows = rows.exclude(cluster__in=unconfirmed.values("cluster"))
+    selected: QuerySet[Any, Any] = rows.values("cluster").annotate(gone_at=Max("until"))
+    return selected.order_by("-gone_at", "cluster")
 
 
 def leaving() -> Deliveries:

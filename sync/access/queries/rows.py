@@ -40,6 +40,7 @@ class Access(NamedTuple):
     reason: str = ""
     expires_at: datetime | None = None
     note: str = ""
+    narrowed_to: Annotated[str, "The cluster or labels to which the grant is narrowed within its scope"] = ""
 
 
 def _grants(query: AccessQuery) -> QuerySet[Grant]:
@@ -81,6 +82,7 @@ def granted(query: AccessQuery) -> Iterator[Access]:
             state, note = "ended", note if grant.ended_at and grant.ended_at <= until else ""
         elif delay := delays.get((name, cluster)):
             leaves = "The cluster left the scope" if delay[0] and not note else ""
+            leaves += ", or lost its labels" * bool(leaves and grant.selector)
             state, note = "revoking" if delay[0] else state, _join(note, leaves, delay[1])
         yield row._replace(cluster=cluster, cluster_uid=uid, since=since, until=until, state=state, note=note)
 
@@ -115,6 +117,7 @@ def _template(grant: Grant, query: AccessQuery) -> Access:
         reason=grant.reason,
         expires_at=grant.expires_at,
         note=note,
+        narrowed_to=grant.terms.narrowed_to,
     )
 
 

@@ -34,6 +34,8 @@ class Target:
     project: str = ""
     # In what order they take a revision. It belongs to the bundle, so a rollback does not change it.
     rollout: RolloutPolicy = field(default_factory=RolloutPolicy)
+    # The full name of the one cluster that a grant is narrowed to.
+    cluster: str = ""
 
     def __str__(self) -> str:
         parts = [
@@ -49,6 +51,8 @@ class Target:
         return {name for name in names & labels.keys() if self.selects(name, labels[name], self.scopes)}
 
     def selects(self, cluster: str, labels: Mapping[str, str], scopes: Collection[str]) -> bool:
+        if self.cluster not in ("", cluster):
+            return False
         if self.project and ClusterName.parse(cluster).project != self.project:
             return False
         in_scope = not self.scopes or any(scope in scopes for scope in self.scopes)

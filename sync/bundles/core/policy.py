@@ -23,6 +23,8 @@ class DeliveryPolicy:
     records_presence: bool
     # What the history says of an object that goes because the whole was deleted.
     deletion_reason: str
+    # And of one that goes because its cluster is no longer picked.
+    departure_reason: str
 
     @property
     def removal_priority(self) -> Priority:
@@ -38,6 +40,7 @@ BUNDLE = DeliveryPolicy(
     waits_for_roles=False,
     records_presence=False,
     deletion_reason="the bundle is deleted",
+    departure_reason="the cluster left the bundle's target",
 )
 GRANT = DeliveryPolicy(
     staged_rollout=False,
@@ -48,4 +51,5 @@ GRANT = DeliveryPolicy(
     waits_for_roles=True,
     records_presence=True,
     deletion_reason="it was revoked",
+    departure_reason="it no longer covers the cluster",
 )

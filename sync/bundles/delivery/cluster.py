@@ -127,7 +127,7 @@ def _attempt(delivery: Delivery, membership: Membership, reader: Reader, install
         raise
     except Exception as error:
         # Left due, it would be tried again at once, without end.
-        log.exception("Delivering %s to %s failed", delivery.bundle.name, delivery.cluster)
+        log.exception("Delivering %s to %s failed", delivery.bundle.title or delivery.bundle.name, delivery.cluster)
         return Report(
             DeliveryState.REJECTED, f"fleetui failed with {type(error).__name__}. The worker's log has the details."
         )

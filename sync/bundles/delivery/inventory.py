@@ -177,7 +177,13 @@ def note(delivery: Delivery | None, outcome: Outcome, ref: Ref, reason: str) -> 
 
 
 def _history_row(delivery: Delivery, outcome: Outcome, ref: Ref, reason: str, diff: str = "") -> Change:
+    reason = titled(delivery.bundle.title, reason)
     return history_row(delivery.project, delivery.cluster, delivery.bundle.name, outcome, ref, reason, diff)
+
+
+def titled(title: str, reason: str) -> str:
+    """A grant's rows say whose it is, which its binding's name does not."""
+    return "; ".join(filter(None, (title, reason)))
 
 
 def history_row(

@@ -58,7 +58,7 @@ def prune(run: DeliveryRun, keep: Collection[Ref]) -> list[StepResult]:
 def why_removed(delivery: Delivery) -> str:
     if delivery.bundle.deleting_since:
         return delivery.policy.deletion_reason
-    return "the cluster left the bundle's target" if delivery.leaving_since else "it was dropped from the bundle"
+    return delivery.policy.departure_reason if delivery.leaving_since else "it was dropped from the bundle"
 
 
 def _holds(delivery: Delivery) -> tuple[str, str]:

@@ -16,7 +16,7 @@ from sync.bundles.core.policy import GRANT
 from sync.bundles.core.schedule import DeliveryState, Priority
 from sync.bundles.delivery import cluster
 from sync.bundles.delivery.budget import Budget
-from sync.bundles.delivery.inventory import history_row
+from sync.bundles.delivery.inventory import history_row, titled
 from sync.bundles.models.bundles import Delivery, InventoryItem, Presence
 from sync.bundles.rollout import advance_if_settled
 from sync.bundles.targets import why_unusable
@@ -54,15 +54,15 @@ def load(clusters: Sequence[str]) -> dict[str, list[Revocation]]:
     )
     facts = [f"delivery__{name}" for name in ("id", "generation", "bundle", "bundle__name", "project", "cluster")]
     by_delivery = defaultdict(list)
-    recorded_as = ["delivery__cluster_uid", "claimed", "hash", "uid", "api_version"]
+    recorded_as = ["delivery__bundle__title", "delivery__cluster_uid", "claimed", "hash", "uid", "api_version"]
     for row in items.values_list(*facts, *recorded_as, *Ref._fields):
         by_delivery[row[0]].append(row)
     found = defaultdict(list)
     for row, *others in by_delivery.values():
-        name, cluster_uid, claimed, synced_hash, uid, api_version, *ref = row[5:]
+        name, title, cluster_uid, claimed, synced_hash, uid, api_version, *ref = row[5:]
         if claimed and synced_hash and uid and not others and (server := servers.get((name, cluster_uid))):
             recorded = {"apiVersion": api_version, "metadata": {"uid": uid}}
-            step = Step(Outcome.DELETED, Ref(*ref), GRANT.deletion_reason, live=recorded)
+            step = Step(Outcome.DELETED, Ref(*ref), titled(title, GRANT.deletion_reason), live=recorded)
             found[name].append(Revocation._make((*row[:6], server, step)))
     return found
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 from django.db import models
-from django.db.models import F
+from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
 from sync import encryption
@@ -33,13 +33,14 @@ class Targeted(models.Model):
     project = models.CharField(max_length=20, default="")
     # The fields of a RolloutPolicy.
     rollout = models.JSONField(default=dict)
+    cluster = models.TextField(default="")
 
     class Meta:
         abstract = True
 
     @property
     def target(self) -> Target:
-        return Target(tuple(self.scopes), self.selector, self.project, RolloutPolicy.load(self.rollout))
+        return Target(tuple(self.scopes), self.selector, self.project, RolloutPolicy.load(self.rollout), self.cluster)
 
 
 class Bundle(Targeted):
@@ -48,6 +49,8 @@ class Bundle(Targeted):
     name = models.CharField(max_length=63, unique=True)
     # "grant" for the bundle that carries a grant, and empty for a user's own. `policy` says how they differ.
     managed_by = models.CharField(max_length=16, default="")
+    # What messages call the grant that it carries, since its name means nothing to people.
+    title = models.TextField(default="")
     revision = models.ForeignKey("Revision", models.SET_NULL, null=True, related_name="+")
     # The last revision whose rollout finished. A cluster that joins gets it at once.
     stable = models.ForeignKey("Revision", models.SET_NULL, null=True, related_name="+")
@@ -94,6 +97,21 @@ class Revision(models.Model):
 
     def ref_set(self) -> set[Ref]:
         return {Ref(*ref) for ref in self.refs}
+
+    @classmethod
+    def trimmable(cls, cutoff: datetime) -> models.QuerySet["Revision"]:
+        """Those that were replaced before the cutoff, and that no bundle or cluster refers to."""
+        later = cls.objects.filter(bundle=OuterRef("bundle"), number__gt=OuterRef("number"), created_at__lt=cutoff)
+        # Only one that finished replaces one that finished, which is where a rollback goes.
+        rows = cls.objects.filter(Exists(later.filter(finished=True)) | Q(Exists(later), finished=False))
+        users: list[tuple[Any, tuple[str, ...]]] = [
+            (Bundle, ("revision", "stable")),
+            (Delivery, ("wanted", "begun", "applied")),
+        ]
+        for model, columns in users:
+            for column in columns:
+                rows = rows.exclude(Exists(model.objects.filter(**{column: OuterRef("pk")})))
+        return rows.defer("sealed", "refs")
 
 
 class Draft(Targeted):

@@ -116,6 +116,8 @@ def existing(name: str) -> Bundle | None:
 def find(name: str) -> Bundle:
     if bundle := existing(name):
         return bundle
+    if carrier := name.isprintable() and Bundle.objects.filter(name=name).exclude(title="").first():
+        raise NotFound(f"That is the ID of {carrier.title}. See: fleetui grant status {name}")
     raise NotFound(f"There is no bundle named {name!r}.")
 
 

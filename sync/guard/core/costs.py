@@ -23,6 +23,8 @@ class Dependent(NamedTuple):
     name: str
     clusters: int
     selects: Callable[[ClusterView], bool]
+    # Otherwise it is a bundle.
+    is_grant: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,24 +51,25 @@ class Estimator:
             for each in self.dependents
             if any(old.cluster and new.cluster and each.selects(old) and not each.selects(new) for old, new in pairs)
         ]
-        bundles = tuple(sorted(each.name for each in left))
-        sizes = {pools.of_bundle(each.name): (each.clusters, 1) for each in left}
+        bundles = tuple(sorted(each.name for each in left if not each.is_grant))
+        grants = tuple(sorted(each.name for each in left if each.is_grant))
+        sizes = {(pools.of_grants if x.is_grant else pools.of_bundle)(x.name): (x.clusters, 1) for x in left}
         if not self.argo:
-            return Cost(None, None, bundles, self.gap, sizes)
+            return Cost(None, None, bundles, self.gap, sizes, grants)
         effect = effects(before, after, self.argo)
         if effect.too_large:
-            return Cost(None, None, bundles, CostGap.TOO_LARGE, sizes)
+            return Cost(None, None, bundles, CostGap.TOO_LARGE, sizes, grants)
         for name, clusters in effect.reach.items():
             total = len(self.argo.applications[name])
             # Rounding up would let one Application that Argo CD has yet to delete double the limit.
             sizes[pools.of_set(name)] = (total, max(total // max(clusters, 1), 1))
         losses = tuple(effect.losses) if self.argo.knows_applications else None
         gap = self.gap or (CostGap.OTHER_NAMESPACE if effect.losing & self.unseen else CostGap.NONE)
-        return Cost(tuple(sorted(effect.losing)), losses, bundles, gap, sizes)
+        return Cost(tuple(sorted(effect.losing)), losses, bundles, gap, sizes, grants)
 
     def loses(self, changes: Collection[FleetChange], given: Collection[FleetChange] = ()) -> bool:
         cost = self.cost(changes, given)
-        if cost.bundles or cost.lost or cost.gap == CostGap.TOO_LARGE:
+        if cost.bundles or cost.grants or cost.lost or cost.gap == CostGap.TOO_LARGE:
             return True
         kinds = {change.key.kind for change in changes}
         if cost.gap == CostGap.FAILED:
@@ -144,12 +147,14 @@ class Estimator:
         for change in changes:
             cost = costs[change.key]
             bundles = set(joint.bundles).difference(*(costs[each.key].bundles for each in changes))
-            if further or bundles:
+            grants = set(joint.grants).difference(*(costs[each.key].grants for each in changes))
+            if further or bundles or grants:
                 names = {loss.application for loss in further}
                 kept = (loss for loss in cost.applications or () if loss.application not in names)
                 costs[change.key] = cost._replace(
                     applications=None if cost.applications is None else tuple(sorted({*kept, *further})),
                     bundles=tuple(sorted({*cost.bundles, *bundles})),
+                    grants=tuple(sorted({*cost.grants, *grants})),
                     pools={**joint.pools, **cost.pools},
                 )
 

@@ -202,6 +202,7 @@ def _pools(removal: Removal) -> Iterator[tuple[str, object]]:
     yield from ((pools.of_scope(pair[1]), pair) for pair in change.bindings)
     yield from ((pools.of_set(loss.application_set), loss.application) for loss in cost.lost)
     yield from ((pools.of_bundle(name), cluster) for name in cost.bundles)
+    yield from ((pools.of_grants(target), cluster) for target in cost.grants)
     if kind == ChangeKind.LABEL and cost.gap and change.old is not None:
         # Any set could select on it.
         yield pools.of_label(label, change.old), cluster

@@ -11,6 +11,7 @@ _WORDS = {
     "label": "the clusters labelled {}",
     "set": "the Applications of set {}",
     "bundle": "bundle {}'s clusters",
+    "grants": "the clusters of the grants on {}",
 }
 
 
@@ -28,6 +29,10 @@ def of_set(name: str) -> str:
 
 def of_bundle(name: str) -> str:
     return f"bundle:{name}"
+
+
+def of_grants(target: str) -> str:
+    return f"grants:{target}"
 
 
 def describe(pool: str) -> str:

@@ -82,6 +82,8 @@ class Cost(NamedTuple):
     gap: str = CostGap.NOT_READ
     # For each set's or bundle's pool of the hourly limit: its size, and how many of those one cluster has.
     pools: Mapping[str, tuple[int, int]] = {}
+    # The targets, such as "scope pay with labels env=prod", whose grants leave a cluster.
+    grants: tuple[str, ...] = ()
 
     @property
     def lost(self) -> list[Loss]:
@@ -138,6 +140,7 @@ def exposure(removal: Removal) -> dict[str, int]:
         f"value {change.new}",
         *(f"binding {cluster} {scope}" for cluster, scope in change.bindings),
         *(f"bundle {name}" for name in cost.bundles),
+        *(f"grants {target}" for target in cost.grants),
         *(["unknown"] if cost.gap else []),
     ]
     return dict.fromkeys(items, 1) | severities(cost.applications or ())

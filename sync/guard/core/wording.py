@@ -79,6 +79,8 @@ def summary(removals: Sequence[Removal]) -> str:
         parts.append(f"may delete {'other ' if parts else ''}Applications that fleetui cannot see")
     if bundles := sorted({name for removal in removals for name in removal.cost.bundles}):
         parts.append(f"removes bundle{'s' * (len(bundles) > 1)} {some(bundles)}")
+    if targets := sorted({target for removal in removals for target in removal.cost.grants}):
+        parts.append(f"ends the grants on {some(targets, separator=' and on ')}")
     return f"{cause(removals[0].change, len(removals))} {'; '.join(parts) or 'deletes no Application'}"
 
 

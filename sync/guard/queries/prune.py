@@ -28,9 +28,9 @@ _GAPS = {
 
 
 class Endings(Protocol):
-    """Tells which access ends with some bindings. The setting ACCESS_ENDINGS names its class."""
+    """Tells which access ends with some bindings, or a cost's grants. The setting ACCESS_ENDINGS names its class."""
 
-    def of(self, project: str, bindings: Collection[Pair]) -> Sequence[object]: ...
+    def of(self, project: str, bindings: Collection[Pair], targets: Collection[str]) -> Sequence[object]: ...
 
     def caveat(self, project: str, bindings: Collection[Pair], *, departs: bool) -> str: ...
 
@@ -85,7 +85,7 @@ class PreviewItem:
 
     @property
     def access(self) -> Annotated[Sequence[object], "The access that it ends"]:
-        return self.endings.of(self.project, self.bindings)
+        return self.endings.of(self.project, self.bindings, self.removal.cost.grants)
 
     @property
     def access_caveat(self) -> Annotated[str, "What that list cannot promise"]:

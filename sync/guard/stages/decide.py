@@ -86,7 +86,7 @@ def _read_argo(proposal: Proposal, hub: HubSecrets, project: str) -> tuple[cache
     estimator = Estimator(view, proposal.arrivals(), _index(found), found.gap, dependents, unseen)
     # Applications can be many, and most changes make no set drop one.
     cost = estimator.cost([*proposal.updates, *proposal.first_answers(())])
-    if proposal.removals or cost.sets or cost.bundles or cost.gap:
+    if proposal.removals or cost.sets or cost.bundles or cost.grants or cost.gap:
         found = cache.with_applications(found)
     return found, replace(estimator, argo=_index(found), gap=found.gap)
 
