@@ -19,9 +19,9 @@ class Abandoned(NamedTuple):
 
 
 def approve(held: QuerySet[InventoryItem], policy: DeliveryPolicy, actor: str, *, keep: bool = False) -> int:
-    """Let these objects be deleted; or, with `keep`, leave them on their clusters and forget them."""
+    """Let these objects be deleted; or, with `keep`, leave them on their clusters without our marks."""
     Delivery.objects.filter(pk__in=held.values("delivery")).restart(policy.removal_priority)
-    return held.delete()[0] if keep else held.update(approved_by=actor)
+    return held.update(approved_by=actor, keep=keep)
 
 
 def abandon(leaving: Deliveries, clusters: Sequence[str], reason: str, *, which: str, risk: str) -> list[Abandoned]:

@@ -6,11 +6,11 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from sync.bundles.delivery.dry_run import run as run_dry_run
 from sync.bundles.models.bundles import Bundle, Draft
 from sync.bundles.models.delivery import DryRun
 from sync.bundles.queries import status
 from sync.sandbox.kube import manifest
-from sync.worker import tasks
 from tests.bundles.fixtures import A, C, live
 
 pytestmark = pytest.mark.usefixtures("template_queries")
@@ -30,7 +30,7 @@ def test_a_deployer_pastes_previews_dry_runs_and_applies(world, deployer):
     assert "2 clusters" in page and "&lt;b&gt;bold" in page and "hunter2" not in page and "aHVudGVy" not in page
     dry_run = deployer.post(f"{draft}dry-run/").url
     assert "2 to go" in deployer.get(dry_run).text and not world.gateway.calls
-    tasks.preview(DryRun.objects.get().pk)
+    run_dry_run(DryRun.objects.get().pk)
     assert "2 created" in deployer.get(dry_run).text
     assert deployer.post(f"{draft}apply/", {"seen": "", "reason": "first"}).url == "/bundles/base/"
     world.run()
@@ -81,7 +81,7 @@ def test_the_buttons_roll_back_delete_approve_and_abandon(world, deployer):
     namespace = manifest("v1", "Namespace", f"{world.ns}-new")
     for value in "12":
         world.apply([namespace, world.config_map(x=value)])
-    deployer.post("/bundles/base/revisions/1/rollback/")
+    deployer.post(deployer.post("/bundles/base/revisions/1/rollback/").url + "apply/", {"seen": "2"})
     world.run()
     assert live(world.a, world.config_map())["data"] == {"x": "1"}
     deployer.post("/bundles/base/delete/", {"confirm": "bass"})
@@ -121,7 +121,7 @@ def test_the_api_submits_previews_and_steers(world, api):
     assert api("operator").post(f"{root}/apply", body).status_code == 403
     assert client.post(f"{root}/diff", body).json()["groups"][0]["clusters"] == [A, C]
     number = client.post(f"{root}/diff", body | {"server": True}).json()["id"]
-    tasks.preview(number)
+    run_dry_run(number)
     assert client.get(f"/api/v1/bundle-previews/{number}").json()["groups"][0]["counts"] == {"created": 1}
     assert client.post(f"{root}/apply", body).json() == {"name": "base", "revision": 1, "new_revision": True}
     assert client.post(f"{root}/pause").json()["status"] == "paused"

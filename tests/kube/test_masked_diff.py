@@ -2,7 +2,7 @@
 
 import pytest
 
-from sync.kube.core.diff import masked_diff
+from sync.kube.core.diff import masked_diff, scrubbed
 
 SECRET = {"apiVersion": "v1", "kind": "Secret", "type": "Opaque", "metadata": {"name": "login"}}
 
@@ -12,6 +12,9 @@ SECRET = {"apiVersion": "v1", "kind": "Secret", "type": "Opaque", "metadata": {"
     [
         {"stringdata": {"password": "hunter2"}},
         {"password": "hunter2"},
+        {"stringData": {"password:hunter2": None}},
+        {"kind": "Secert", "apiVersion": "core/v1", "data": {"password": "hunter2"}},
+        {"kind": "ConfigMap", "stringData": {"password": "hunter2"}},
         {"kind": "secret", "stringData": {"password": "hunter2"}},
         {"metadata": {"name": "login", "annotations": {"kapp.k14s.io/original": '{"password":"hunter2"}'}}},
         {"metadata": {"name": "login", "annotations": {"objectset.rio.cattle.io/applied": "hunter2"}}},
@@ -20,6 +23,24 @@ SECRET = {"apiVersion": "v1", "kind": "Secret", "type": "Opaque", "metadata": {"
 def test_a_misspelt_secret_or_another_tools_copy_of_it_is_masked(fields):
     diff = masked_diff(None, SECRET | fields)
     assert "hunter2" not in diff and "type: Opaque" in diff
+
+
+def test_a_servers_message_loses_the_values_of_a_misspelt_secret():
+    faulty = SECRET | {"kind": "Secrte", "stringData": {"password": "hunter2", "user:hunter3": None}}
+    assert scrubbed("denied: hunter2, .stringData.user:hunter3", faulty) == "denied: ***, .stringData.***"
+
+
+def test_a_multi_line_value_is_compared_line_by_line_as_it_was_written():
+    before, after = (
+        SECRET | {"kind": "ConfigMap", "data": {"run.sh": f"echo 'it''s 🙂' \n\n\tport={port}\n"}} for port in (1, 2)
+    )
+    assert masked_diff(before, after).splitlines()[1:6] == [
+        "   run.sh: |",
+        "     echo 'it''s 🙂' ",
+        "     ",
+        "-    \tport=1",
+        "+    \tport=2",
+    ]
 
 
 def test_a_large_object_that_changed_all_over_is_shown_without_context():

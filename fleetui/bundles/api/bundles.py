@@ -22,6 +22,7 @@ from sync.bundles.queries import detail, preview, status, waves
 router = ApiRouter("bundles", tag="bundles")
 
 _CONFIRM = "Go ahead even if most of the bundle is removed"
+_SERVER = "Ask the clusters by dry run; follow it at /bundle-previews/{id}"
 _STATUS = schema_of(status.BundleStatus)
 _DIFF = schema_of(preview.Diff)
 _SUBMITTED = schema_of(submit.Submitted)
@@ -65,7 +66,12 @@ class BundleSubmission(BundleManifests, Reason):
 
 
 class BundleDiffRequest(BundleManifests):
-    server: bool = Field(False, description="Ask the clusters by dry run; follow it at /bundle-previews/{id}")
+    server: bool = Field(False, description=_SERVER)
+
+
+class BundleRollbackDiffRequest(Input):
+    revision: int | None = Field(None, description="By default the one before")
+    server: bool = Field(False, description=_SERVER)
 
 
 class BundleRollback(Reason):
@@ -136,8 +142,18 @@ def apply_bundle(request: HttpRequest, name: str, body: BundleSubmission) -> Any
 @router.post("/bundles/{name}/diff", response=_DIFF, summary="Show what an apply would change")
 @require(Role.DEPLOYER)
 def diff_bundle(request: HttpRequest, name: str, body: BundleDiffRequest) -> Any:
-    content, target = body.parsed(name)
-    if body.server:
+    return _diff(request, name, *body.parsed(name), server=body.server)
+
+
+@router.post("/bundles/{name}/rollback-diff", response=_DIFF, summary="Show what a rollback would change")
+@require(Role.DEPLOYER)
+def diff_bundle_rollback(request: HttpRequest, name: str, body: BundleRollbackDiffRequest) -> Any:
+    bundle, revision = preview.rollback_source(name, body.revision)
+    return _diff(request, name, revision.content(), bundle.target, server=body.server)
+
+
+def _diff(request: HttpRequest, name: str, content: Content, target: Target, *, server: bool) -> preview.Diff:
+    if server:
         diff = preview.server_side(submit.request_dry_run(name, content, target, actor(request)))
     else:
         diff = preview.client_side(name, content, target)

@@ -32,8 +32,6 @@ def add_verbs(parser: ArgumentParser) -> None:
     for sub in (apply, diff):
         _add_submission(sub)
         _add_rollout(sub)
-    diff.add_argument("--server", action="store_true", help="ask the clusters, by dry run")
-    diff.add_argument("--cluster", action="append", default=[], help="only this cluster; repeatable")
     verb("list", "list the bundles", changes=False, name=False)
     status = verb("status", "show a rollout's progress and failures", changes=False, waits=True, name=False)
     status.add_argument("name", nargs="?", help="the bundle; without it, all are listed")
@@ -46,6 +44,10 @@ def add_verbs(parser: ArgumentParser) -> None:
     promote.add_argument("--wave", type=int, metavar="NUMBER", help="only if it waits at this wave")
     rollback = verb("rollback", "roll out an earlier revision's content again", waits=True)
     rollback.add_argument("--to", type=int, metavar="REVISION", help="by default the one before")
+    rollback.add_argument("--dry-run", action="store_true", help="only show what it would change, as diff does")
+    for sub in (diff, rollback):
+        sub.add_argument("--server", action="store_true", help="ask the clusters, by dry run")
+        sub.add_argument("--cluster", action="append", default=[], help="only this cluster; repeatable")
     for sub in (apply, rollback):
         sub.add_argument("-y", "--yes", action="store_true", help="go ahead even if most of the bundle is removed")
     verb("delete", "remove the bundle from its clusters", waits=True)

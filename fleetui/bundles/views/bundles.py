@@ -12,7 +12,7 @@ from django.urls import path
 from fleetui.bundles import panels
 from fleetui.common.pages import Context, action, filter_of, page, paged, paged_alone, reason, show, show_filtered
 from fleetui.common.roles import Role, actor, require
-from sync.bundles.actions import control, submit
+from sync.bundles.actions import control
 from sync.bundles.models.bundles import Bundle
 from sync.bundles.queries import detail, status, waves
 from sync.common.core.errors import Refused
@@ -111,14 +111,6 @@ def delete(request: HttpRequest, name: str) -> HttpResponseBase:
 
 @require(Role.DEPLOYER)
 @action
-def rollback(request: HttpRequest, name: str, number: int) -> HttpResponseBase:
-    done = submit.rollback(name, number, actor(request), reason(request), confirmed="confirm" in request.POST)
-    messages.success(request, f"Revision {done.revision} has the content of revision {number}.")
-    return redirect("bundle", name)
-
-
-@require(Role.DEPLOYER)
-@action
 def promote(request: HttpRequest, name: str, number: int, wave: int) -> str:
     title = control.promote(name, actor(request), reason(request), revision=number, wave=wave)
     return f"Revision {number} is promoted beyond {title}."
@@ -151,7 +143,6 @@ urlpatterns = [
     path("bundles/<slug:name>/clusters/<str:cluster>/abandon/", abandon, name="bundle-abandon"),
     path("bundles/<slug:name>/revisions/", revisions, name="bundle-revisions"),
     path("bundles/<slug:name>/revisions/<int:number>/", revision, name="bundle-revision"),
-    path("bundles/<slug:name>/revisions/<int:number>/rollback/", rollback, name="bundle-rollback"),
     path("bundles/<slug:name>/revisions/<int:number>/promote/<int:wave>/", promote, name="bundle-promote"),
     path("bundles/<slug:name>/history/", history, name="bundle-history"),
     path("bundles/<slug:name>/sync/", _button(control.sync, "Every cluster is being checked."), name="bundle-sync"),

@@ -10,8 +10,9 @@ from fleetui.management import base
 from fleetui.management.waiting import dry_run_result, ticks
 from sync.bundles.actions import control, submit
 from sync.bundles.agents.queries import source_changes
+from sync.bundles.core.content import Content, Target
 from sync.bundles.queries import detail, preview, status, waves
-from sync.common.core.errors import FleetuiError, NeedsConfirmation
+from sync.common.core.errors import FleetuiError, NeedsConfirmation, Refused
 from sync.common.core.shapes import as_data
 from sync.common.core.wording import some
 from sync.fleet.core.cluster_names import one_each
@@ -34,15 +35,25 @@ class Command(base.Command):
         )
 
     def _rollback(self, args: Namespace) -> None:
-        self._submit(args, lambda yes: submit.rollback(args.name, args.to, base.actor(), args.reason, confirmed=yes))
+        if (args.server or args.cluster) and not args.dry_run:
+            raise Refused("--server and --cluster are for a preview. Add --dry-run.")
+        if args.dry_run:
+            bundle, revision = preview.rollback_source(args.name, args.to)
+            return self._preview(args, revision.content(), bundle.target)
+        return self._submit(
+            args, lambda yes: submit.rollback(args.name, args.to, base.actor(), args.reason, confirmed=yes)
+        )
 
     def _diff(self, args: Namespace) -> None:
         target = arguments.target(args)
-        content, only = arguments.content(args), None
+        self._preview(args, arguments.content(args), target)
+
+    def _preview(self, args: Namespace, content: Content, target: Target) -> None:
+        only = None
         if args.cluster:
             reached = {name for names in preview.situations(args.name, target).values() for name in names}
             only = set(one_each(args.cluster, reached, "that this change reaches"))
-        if args.server or content.source:
+        if args.server or content.source or preview.may_adopt(args.name, content, target):
             result = dry_run_result(submit.request_dry_run(args.name, content, target, base.actor(), only))
         else:
             result = preview.client_side(args.name, content, target, only)

@@ -1,11 +1,14 @@
 """Submitting a revision, previewing it, and going back to an earlier one."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import chain, zip_longest
 
 from django.db import transaction
+from django.db.models import Q
 
+from sync import encryption
 from sync.accounts.models import OperatorAction
 from sync.bundles import revisions
 from sync.bundles.core.content import Content, Target
@@ -16,7 +19,7 @@ from sync.bundles.queries import preview, status
 from sync.bundles.rollout import lift_pause
 from sync.bundles.targets import Published
 from sync.common.core import selectors
-from sync.common.core.errors import NeedsConfirmation, NotFound, Refused
+from sync.common.core.errors import NeedsConfirmation, Refused
 from sync.common.core.names import is_dns_label
 from sync.common.core.shapes import api_name
 from sync.fleet.models.fleet import Fleet
@@ -81,17 +84,8 @@ def apply(
 
 
 def rollback(name: str, number: int | None, actor: str, reason: str = "", *, confirmed: bool = False) -> Submitted:
-    """An earlier revision's content becomes the next revision. By default it is the last that finished before."""
-    bundle = status.find(name)
-    if bundle.deleting_since:
-        raise Refused(f"Bundle {name} is being deleted. Apply it again to keep it.")
-    earlier = bundle.revisions.exclude(pk=bundle.revision_id or 0).order_by("-number")
-    if number is None:
-        revision = earlier.filter(finished=True).first() or earlier.first()
-    else:
-        revision = bundle.revisions.filter(number=number).first() if 0 < number < 2**31 else None
-    if revision is None:
-        raise NotFound(f"Bundle {name} has no {'earlier revision' if number is None else f'revision {number}'}.")
+    """An earlier revision's content becomes the next revision."""
+    bundle, revision = preview.rollback_source(name, number)
     # Dropping what an unfinished revision added is the point of going back, and needs no second question.
     confirmed = confirmed or revision.pk == bundle.stable_id
     reason = f"Back to revision {revision.number}{': ' * bool(reason)}{reason}"
@@ -112,8 +106,23 @@ def request_dry_run(name: str, content: Content, target: Target, actor: str, onl
     return DryRun.objects.create(bundle=name, sealed=seal(content), actor=actor, clusters=asked, skipped=skipped).pk
 
 
-def save_draft(name: str, content: Content, target: Target, actor: str) -> int:
-    return Draft.objects.create(name=name, sealed=seal(content), actor=actor, **asdict(target)).pk
+@transaction.atomic
+def save_draft(
+    name: str, content: Content, target: Target, actor: str, typed: Mapping[str, object], form_query: str
+) -> Draft:
+    """The form at `form_query` shows what was typed until the draft is applied, or a later one takes its place."""
+    Draft.objects.filter(Q(name=name) | Q(form_query=form_query), actor=actor).update(form="")
+    form = encryption.encrypt(json.dumps(typed).encode())
+    return _draft(name, content, target, actor=actor, form=form, form_query=form_query)
+
+
+def draft_rollback(name: str, number: int, actor: str) -> Draft:
+    bundle, revision = preview.rollback_source(name, number)
+    return _draft(name, revision.content(), bundle.target, actor=actor, rollback_to=revision.number)
+
+
+def _draft(name: str, content: Content, target: Target, **fields: object) -> Draft:
+    return Draft.objects.create(name=name, sealed=seal(content), **asdict(target), **fields)
 
 
 @transaction.atomic
@@ -122,13 +131,16 @@ def apply_draft(draft: Draft, seen: str, actor: str, reason: str = "", *, confir
     bundle = Bundle.objects.select_for_update().filter(name=draft.name).first()
     if seen != str(bundle.revision.number if bundle and bundle.revision else ""):
         raise Refused(f"Bundle {draft.name} changed after this preview. Look at it again.")
+    draft.delete()
+    if draft.rollback_to:
+        if bundle and bundle.target != draft.target:
+            raise Refused(f"The target of bundle {draft.name} changed after this preview. Start the rollback again.")
+        return rollback(draft.name, draft.rollback_to, actor, reason, confirmed=confirmed)
     target = choose_target(
         draft.name, draft.scopes, draft.selector, not (draft.scopes or draft.selector), draft.project
     )
     target = replace(target, rollout=draft.target.rollout)
-    done = apply(draft.name, unseal(draft.sealed), target, actor, reason, confirmed=confirmed)
-    draft.delete()
-    return done
+    return apply(draft.name, unseal(draft.sealed), target, actor, reason, confirmed=confirmed)
 
 
 def warning(name: str, content: Content, target: Target) -> str:

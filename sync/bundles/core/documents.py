@@ -4,7 +4,7 @@ import base64
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -66,6 +66,23 @@ def read_documents(file: File, allowance: Allowance) -> Iterator[Document]:
     return _YamlReader(file.name, text, allowance).documents()
 
 
+class _Dumper(yaml.CSafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        style = "|" if "\n" in text else None if _plain(text) == text else '"'
+        return self.represent_scalar(f"{_TAG}str", text, style)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+
+
+def write_documents(values: Iterable[Any]) -> str:
+    """A YAML stream that `read_documents` reads as the same values."""
+    return yaml.dump_all(values, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=2**30)
+
+
 def _place(name: str, document: int, line: int) -> str:
     return f"{name}, document {document}, line {line}"
 
@@ -98,6 +115,7 @@ def _json_mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _put(mapping: dict[str, Any], key: str, value: Any) -> None:
     if key in mapping:
+        key = re.sub("[:=].*", "…", key, flags=re.DOTALL)  # a missing space makes the value part of the key
         raise _Unreadable(f"the key {key[:60]!r} appears twice. Remove one, or put --- between two objects")
     mapping[key] = value
 

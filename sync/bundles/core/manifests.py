@@ -14,6 +14,7 @@ from sync.common.core.errors import Refused
 from sync.common.core.names import is_dns_label
 from sync.kube.core import kinds
 from sync.kube.core.diff import LAST_APPLIED
+from sync.kube.core.secrets import KEY, resembles_secret, secret_parts
 from sync.kube.core.steps import Obj, Ref, ref_of
 
 MAX_OBJECTS = 5_000
@@ -77,7 +78,7 @@ def _flattened(document: Document) -> Iterator[Document]:
 
 
 def _checked(value: Any, place: str) -> Obj:
-    if fault := _identity_fault(value):
+    if fault := _identity_fault(value) or _secret_fault(value):
         raise Refused(f"{place}: {fault}.")
     try:
         obj = _cleaned(value)
@@ -109,6 +110,19 @@ def _identity_fault(value: Any) -> str:
         return "metadata.name is not a name that Kubernetes accepts"
     if namespace not in (None, "") and not (isinstance(namespace, str) and is_dns_label(namespace)):
         return "metadata.namespace is not a namespace name"
+    return ""
+
+
+def _secret_fault(obj: Obj) -> str:
+    """It quotes no key, as one that lacks the space after its colon includes the value."""
+    kind, parts = obj["kind"], secret_parts(obj)
+    if not resembles_secret(kind):
+        return ""
+    if obj["apiVersion"] == "v1" and kind != "Secret":
+        return f"v1 has no kind {kind}. Write Secret"
+    keys = [*parts, *(key for part in parts if isinstance(obj[part], dict) for key in obj[part])]
+    if obj["apiVersion"] == "v1" and not all(map(KEY.fullmatch, keys)):
+        return f"{ref_of(obj)} has a key with other than letters, digits and -._ in it. Put a space after each colon"
     return ""
 
 

@@ -22,7 +22,7 @@ from sync.kube.core.steps import (
 )
 
 EDITED = "it was edited on the cluster"
-ADOPTED = "it is adopted"
+CHANGED = "its content changed"
 
 
 class LastSynced(NamedTuple):
@@ -66,7 +66,9 @@ class Planner:
         desired = self._without_controller_fields(desired, live)
         on_conflict = OnConflict.FORCE if self.force else OnConflict.FAIL
         if self.adopt and ref not in self.claims and self.objection(live):
-            step = Step(Outcome.UPDATED, ref, ADOPTED, desired, live, method=Method.ADOPT, on_conflict=on_conflict)
+            step = Step(
+                Outcome.UPDATED, ref, "it is adopted", desired, live, method=Method.ADOPT, on_conflict=on_conflict
+            )
         else:
             step = plan_write(
                 desired, live, objection=self.objection, difference=self._difference, on_conflict=on_conflict
@@ -129,7 +131,7 @@ class Planner:
     def _our_change(self, desired: Obj, live: Obj) -> str:
         """How the object differs because of what was submitted, and not because of an edit on the cluster."""
         if marks.mark(live, marks.HASH) != marks.mark(desired, marks.HASH):
-            return "its content changed"
+            return CHANGED
         if (previous := marks.mark(live, marks.BUNDLE)) and previous != self.owner.bundle:
             return f"it is taken over from bundle {previous}"
         return ""
@@ -153,6 +155,10 @@ def with_update_options(step: Step, desired: Obj) -> Step:
         method=Method.REPLACE if strategy_of(desired) is Strategy.REPLACE else step.method,
         on_conflict=OnConflict.FORCE if step.on_conflict is OnConflict.FORCE else OnConflict.RECLAIM,
     )
+
+
+def left_for(bundle: str) -> str:
+    return f"left in place: bundle {bundle} delivers it too"
 
 
 def recreation(desired: Obj, live: Obj, *, changed: bool) -> str:

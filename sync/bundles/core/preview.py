@@ -2,28 +2,27 @@
 
 import base64
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from copy import deepcopy
 from dataclasses import asdict, dataclass, replace
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
-from sync.bundles.core import marks
+from sync.bundles.core import exported, marks
 from sync.bundles.core.annotations import (
     caches_of,
     client_configs,
     service_of,
     stops_first,
-    strategy_of,
     wants_ca,
     why_reset,
 )
 from sync.bundles.core.content import Content
-from sync.bundles.core.planning import recreation
+from sync.bundles.core.planning import CHANGED, LastSynced, Planner, left_for
 from sync.common.core.shapes import Choices, api_name
 from sync.common.core.wording import counted
 from sync.kube.core import kinds
 from sync.kube.core.diff import masked_diff
-from sync.kube.core.steps import WRITES, Obj, Outcome, Ref, Strategy, ref_of
+from sync.kube.core.steps import WRITES, Obj, Outcome, Ref, ref_of
 
 _MAX_DIFF = 20_000
 
@@ -71,25 +70,57 @@ def _with_ca_counts(obj: Obj) -> Obj:
     return obj
 
 
+class Held(NamedTuple):
+    """What is recorded of an object that is on a cluster."""
+
+    # As it was submitted, if that is known.
+    obj: Obj | None = None
+    ours: bool = True
+    # The other bundle that delivers it, and the hash of its content there.
+    bundle: str = ""
+    hash: str = ""
+    # Why the last write was a conflict, if it was.
+    conflict: str = ""
+
+
 def compare(before: Content | None, after: Content | None) -> tuple[ObjectPreview, ...]:
-    """The client-side preview: one revision against another, without asking a cluster."""
+    """One revision against another."""
     if after and after.source:
         return (_sourced(before, after),)
-    old = {ref_of(obj): obj for obj in (before.objects if before else ())}
-    objects, entries = after.objects if after else [], []
-    changed = list(old.values()) != objects
-    for obj in objects:
-        earlier = old.pop(ref_of(obj), None)
-        entry, restarted = _written(earlier, obj), bool(earlier and changed and stops_first(obj))
+    entries = expected({ref_of(obj): Held(obj) for obj in (before.objects if before else ())}, after, b"")
+    if before and before.source:
+        reason = "those that the bundle no longer holds are removed"
+        return (*entries, ObjectPreview(_source_name(before), Outcome.DELETED, reason, unvalidated=True))
+    return entries
+
+
+def expected(held: Mapping[Ref, Held], after: Content | None, key: bytes) -> tuple[ObjectPreview, ...]:
+    """The plan for a cluster whose objects are as recorded. `key` is that of the content hashes."""
+    content = after or Content([])
+    wanted = {located(obj, content.namespace, held): obj for obj in content.objects}
+    owner = marks.Owner("this installation", "this bundle", key)
+    written = {
+        ref: _written(owner, ref, wanted[ref], held.get(ref), content) for ref in sorted(wanted, key=kinds.order)
+    }
+    dropped = sorted((ref for ref in held if held[ref].ours and ref not in wanted), key=kinds.order, reverse=True)
+    changed = bool(dropped) or any(entry.outcome in WRITES for entry in written.values())
+    entries = []
+    for ref, entry in written.items():
+        obj = wanted[ref]
+        restarted = changed and stops_first(obj) and ref in held and entry.outcome != Outcome.CONFLICT
         if restarted and entry.outcome == Outcome.UNCHANGED:
             entry = replace(entry, outcome=Outcome.UPDATED, reason="other objects of the bundle change")
         entries.append(explained(entry, obj, restarted=restarted))
         if restarted:
             entries += [ObjectPreview(str(cache.ref), Outcome.DELETED, why_reset(obj)) for cache in caches_of(obj)]
-    if before and before.source:
-        reason = "those that the bundle no longer holds are removed"
-        entries.append(ObjectPreview(_source_name(before), Outcome.DELETED, reason, unvalidated=True))
-    return (*entries, *(removed(ref, old[ref]) for ref in sorted(old, key=kinds.order, reverse=True)))
+    return (*entries, *(removed(ref, held[ref].obj, held[ref].bundle) for ref in dropped))
+
+
+def located(obj: Obj, namespace: str, refs: Container[Ref]) -> Ref:
+    """Which of a cluster's objects this one is. Only the cluster knows whether a custom kind has a namespace."""
+    ref = ref_of(obj)
+    other = ref._replace(namespace="" if ref.namespace else namespace)
+    return other if other in refs and ref not in refs else ref
 
 
 def explained(entry: ObjectPreview, obj: Obj, *, restarted: bool) -> ObjectPreview:
@@ -101,6 +132,7 @@ def explained(entry: ObjectPreview, obj: Obj, *, restarted: bool) -> ObjectPrevi
         service_of(obj) and f"it holds a certificate for {service_of(obj)}.{ref_of(obj).namespace}.svc",
         wants_ca(obj) and "its webhooks get the cluster's own CA",
         restarted and "it is scaled to zero first, and back afterwards",
+        (ties := exported.ties(obj)) and f"left out, as part of the cluster that it came from: {', '.join(ties)}",
     )
     return replace(entry, reason="; ".join(remark for remark in remarks if remark))
 
@@ -121,19 +153,44 @@ def _source_name(content: Content) -> str:
     return f"{', '.join(content.only) or 'All objects'} from Secret {content.source}"
 
 
-def _written(old: Obj | None, new: Obj) -> ObjectPreview:
-    name = str(ref_of(new))
-    if old == new:
+def _written(owner: marks.Owner, ref: Ref, new: Obj, held: Held | None, content: Content) -> ObjectPreview:
+    name, new = str(ref), _as_sent(new, ref)
+    if held is None:
+        reason = "or adopted, if it exists, which only a server dry run can tell" if content.adopt else ""
+        return ObjectPreview(name, Outcome.CREATED, reason, object_diff(None, new), content.adopt)
+    old = held.obj and _as_sent(held.obj, ref)
+    if old == new and not held.conflict:
         return ObjectPreview(name, Outcome.UNCHANGED)
-    if old is None:
-        return ObjectPreview(name, Outcome.CREATED, "", object_diff(None, new))
-    if strategy_of(new) is Strategy.CREATE:
-        return ObjectPreview(name, Outcome.UNCHANGED, "it exists, and is only created if absent")
-    reason = recreation(new, old, changed=True)
-    return ObjectPreview(name, Outcome.RECREATED if reason else Outcome.UPDATED, reason, object_diff(old, new))
+    if old == new and not content.force_conflicts:
+        return ObjectPreview(name, Outcome.CONFLICT, held.conflict)
+    live = _stand_in(owner, old or new, held)
+    known = {ref: LastSynced(live["metadata"]["uid"])} if held.ours else {}
+    claims = {ref: held.bundle} if held.bundle and not held.ours else {}
+    step = Planner(owner, known, claims, content.adopt).write(owner.stamp(new, 0), live)
+    if step.outcome not in WRITES:
+        return ObjectPreview(name, step.outcome, step.reason)
+    reason = "" if step.reason == CHANGED else step.reason
+    if old and old != new:
+        return ObjectPreview(name, step.outcome, reason, object_diff(old, new))
+    reason = f"{reason or 'if it differs'}; only a server dry run can show how"
+    return ObjectPreview(name, step.outcome, reason, unvalidated=True)
 
 
-def removed(ref: Ref, obj: Obj | None) -> ObjectPreview:
+def _as_sent(obj: Obj, ref: Ref) -> Obj:
+    return kinds.placed(exported.cleaned(obj), kinds.Resource("", bool(ref.namespace)), ref.namespace)
+
+
+def _stand_in(owner: marks.Owner, obj: Obj, held: Held) -> Obj:
+    """The live object, as far as the planner reads it."""
+    if held.ours or held.bundle:
+        obj = replace(owner, bundle=owner.bundle if held.ours else held.bundle).stamp(obj, 0)
+        obj = marks.with_metadata(obj, "annotations", {marks.HASH: "" if held.ours else held.hash})
+    return obj | {"metadata": obj["metadata"] | {"uid": "recorded"}}
+
+
+def removed(ref: Ref, obj: Obj | None, next_owner: str = "") -> ObjectPreview:
+    if next_owner:
+        return ObjectPreview(str(ref), Outcome.UNCHANGED, left_for(next_owner))
     if kinds.kind_of(ref) in kinds.PRECIOUS:
         return ObjectPreview(str(ref), Outcome.HELD, kinds.needs_approval(ref))
     return ObjectPreview(str(ref), Outcome.DELETED, "", object_diff(obj, None))

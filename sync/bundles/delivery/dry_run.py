@@ -8,7 +8,7 @@ from django.utils import timezone
 from sync.bundles.core import marks
 from sync.bundles.core.content import Content
 from sync.bundles.core.planning import Planner
-from sync.bundles.core.preview import ObjectPreview, explained, object_diff, removed
+from sync.bundles.core.preview import ObjectPreview, explained, located, object_diff, removed
 from sync.bundles.core.schedule import Priority
 from sync.bundles.delivery.budget import Budget
 from sync.bundles.delivery.extension import DryRunResult, RenderInput
@@ -61,24 +61,23 @@ def _entries(
     items, installation = {item.ref: item for item in rows}, str(Installation.get().uid)
     owner, claims = marks.Owner(installation, name, hash_key()), claims_on(membership.name, name)
     planner = Planner(owner, known_of(items), claims, content.adopt, content.force_conflicts)
-    reader, desired = Reader(member, installation), {}
+    reader, desired, submitted = Reader(member, installation), {}, {}
     if targeted:
         rendered = render(RenderInput(content, membership, timezone.now()))
         desired = stamp(member, owner, rendered, content.namespace, revision=0)
+        submitted = {located(obj, content.namespace, desired): obj for obj in rendered.objects}
     steps = adjust_plan(member, content, desired, plan_writes(reader, planner, desired))
     new = {step.ref: step.desired for step in steps if step.outcome is Outcome.CREATED and step.desired}
     custom = kinds.defined_by(list(desired.values()))
     for step, tried in zip(steps, _dry_run(member, steps), strict=True):
         entry = _entry(step, tried.result, _missing_first(tried.result, new, custom))
-        yield explained(entry, step.desired, restarted=tried.restarts) if step.desired else entry
+        yield explained(entry, submitted[step.ref], restarted=tried.restarts) if step.desired else entry
         yield from tried.side_effects
-    versions = {ref: item.api_version for ref, item in items.items() if ref not in desired}
+    versions = {ref: item.api_version for ref, item in items.items() if ref not in desired and not item.keep}
     owners = next_owners(membership.name, name, versions)
     for step in plan_removals(reader, planner, versions, ""):
         if step.ref in owners:
-            yield ObjectPreview(
-                str(step.ref), Outcome.UNCHANGED, f"left in place: bundle {owners[step.ref].bundle} delivers it too"
-            )
+            yield removed(step.ref, None, owners[step.ref].bundle)
         elif step.outcome is Outcome.DELETED:
             yield removed(step.ref, None)
         else:

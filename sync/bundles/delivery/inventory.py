@@ -17,7 +17,8 @@ from sync.kube.core import managers
 from sync.kube.core.steps import WRITES, Obj, Outcome, Ref, Step, StepResult
 
 _KEY = ["delivery", "group", "kind", "namespace", "name"]
-_STATE = [field.name for field in InventoryItem._meta.concrete_fields if field.name not in ("id", "approved_by", *_KEY)]
+_NOT_STATE = ("id", "approved_by", "keep", *_KEY)
+_STATE = [field.name for field in InventoryItem._meta.concrete_fields if field.name not in _NOT_STATE]
 _SUCCEEDED = WRITES | {Outcome.UNCHANGED}
 
 
@@ -81,7 +82,7 @@ class Inventory:
             self._save(changed)
             if any(item.approved_by for item in changed):
                 names = [item.name for item in changed]
-                self.delivery.items.filter(name__in=names, needs_approval=False).update(approved_by="")
+                self.delivery.items.filter(name__in=names, needs_approval=False).update(approved_by="", keep=False)
 
     def record_removals(self, results: Sequence[StepResult], *, approvable: bool = False) -> None:
         """What came of objects that should go. One that is gone, or is not ours to delete, leaves the inventory."""
@@ -119,7 +120,7 @@ class Inventory:
         item.unready = ""
         if result.outcome not in _SUCCEEDED:
             return
-        item.hash = marks.mark(result.step.desired, marks.HASH)
+        item.hash, item.synced_with = marks.mark(result.step.desired, marks.HASH), self.delivery.wanted_id
         if live:
             item.fingerprint, item.unready = planner.owner.fingerprint(live), why_unready(live)
             if ours and (others := managers.other_managers(live)):

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from django.db import transaction
 
+from sync.bundles.core.planning import left_for
 from sync.bundles.delivery.plans import plan_removals
+from sync.bundles.delivery.release import release
 from sync.bundles.delivery.run import DeliveryRun, chunks
 from sync.bundles.models.bundles import Delivery, InventoryItem, Revision
 from sync.common.core.modes import Mode
@@ -36,12 +38,14 @@ def prune(run: DeliveryRun, keep: Collection[Ref]) -> list[StepResult]:
     claimed = [ref for ref in extra if ref in inventory.items]
     if not policy.owns_by_name and (owners := next_owners(delivery.cluster, delivery.bundle.name, claimed)):
         _hand_over(run, owners)
-    extra = [ref for ref in claimed if ref in inventory.items]
+    released = release(run, [ref for ref in claimed if ref in inventory.items and inventory.items[ref].keep])
+    extra = [ref for ref in claimed if ref in inventory.items and not inventory.items[ref].keep]
     stop, needs_approval = _holds(delivery)
     refused = {ref for ref in extra if stop or (needs_approval and not inventory.items[ref].approved_by)}
     reason = stop or f"needs approval: {needs_approval}"
     done = [as_planned(Step(Outcome.HELD, ref, reason)) for ref in extra if ref in refused]
     inventory.record_removals(done, approvable=not stop)
+    done += released
     versions = {ref: inventory.items[ref].api_version for ref in extra if ref not in refused}
     leaving = Delivery.objects.filter(cluster=delivery.cluster, managed=delivery.managed, leaving_since__isnull=False)
     share = policy.independent_objects and leaving.exclude(pk=delivery.pk).exists()
@@ -102,7 +106,7 @@ def _hand_over(run: DeliveryRun, owners: dict[Ref, NextOwner]) -> None:
         item = run.inventory.items[ref]
         state = {"api_version": item.api_version, "uid": item.uid, "claimed": True, "hash": ""}
         InventoryItem.objects.update_or_create(delivery_id=pk, **ref._asdict(), defaults=state)
-        steps.append(Step(Outcome.UNCHANGED, ref, f"left in place: bundle {name} delivers it too"))
+        steps.append(Step(Outcome.UNCHANGED, ref, left_for(name)))
     run.inventory.record_removals([as_planned(step) for step in steps])
     Delivery.objects.filter(pk__in={pk for pk, _ in owners.values()}, wanted__isnull=False).wake()
 

@@ -115,9 +115,14 @@ class Revision(models.Model):
 
 
 class Draft(Targeted):
-    """A submission from the page that is being previewed. The browser never gets its content back."""
+    """A submission from the page that is being previewed. The browser never gets its Secrets' values back."""
 
     name = models.CharField(max_length=63)
+    # What was typed, encrypted, and the query string of the form that it was typed into.
+    form = models.TextField(default="")
+    form_query = models.TextField(default="")
+    # For a rollback, the number of the revision that it goes back to.
+    rollback_to = models.PositiveIntegerField(null=True)
     sealed = models.TextField()
     actor = models.TextField()
     created_at = models.DateTimeField(default=timezone.now)
@@ -248,6 +253,10 @@ class InventoryItem(RefFields):
     # Its removal waits for approval; and who gave that.
     needs_approval = models.BooleanField(default=False)
     approved_by = models.TextField(default="")
+    # The approval is to leave it on the cluster, unmanaged.
+    keep = models.BooleanField(default=False)
+    # The ID of the revision with which it was last in sync. That revision may have been trimmed since.
+    synced_with = models.BigIntegerField(null=True)
 
     class Meta:
         indexes = [models.Index(fields=["delivery"], condition=models.Q(needs_approval=True), name="held_items")]

@@ -1,17 +1,23 @@
-"""What a submission would do, by comparing revisions or from a server dry run."""
+"""What a submission would do, from the inventory or from a server dry run."""
 
+import json
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
+from sync import encryption
 from sync.bundles.core.content import Content, Target
-from sync.bundles.core.preview import ObjectPreview, PreviewGroup, compare, grouped, groups_of
-from sync.bundles.models.bundles import Delivery, Draft, Revision
+from sync.bundles.core.preview import ObjectPreview, PreviewGroup, compare, expected, grouped, groups_of
+from sync.bundles.models.bundles import Bundle, Delivery, Draft, Revision, unseal
 from sync.bundles.models.delivery import DryRun
+from sync.bundles.queries import status
+from sync.bundles.queries.holdings import holdings
 from sync.bundles.queries.waves import Order
+from sync.bundles.revisions import hash_key
 from sync.bundles.targets import Published
-from sync.common.core.errors import NotFound
+from sync.common.core.errors import NotFound, Refused
 from sync.common.core.shapes import api_name
+from sync.kube.core.steps import Obj
 
 
 @api_name("BundleDiff")
@@ -34,23 +40,67 @@ def draft(draft_id: int, actor: str) -> Draft:
     raise NotFound("You have no such draft. It was applied, or is more than a day old.")
 
 
-def situations(name: str, target: Target) -> dict[tuple[int | None, bool], list[str]]:
-    """Clusters by the revision that they hold, and by whether the bundle targets them."""
+def unfinished_form(actor: str, form_query: str) -> tuple[Draft, dict[str, Any]] | None:
+    """The draft that was last made from this form and not applied, with what was typed."""
+    found = Draft.objects.filter(actor=actor, form_query=form_query).exclude(form="").last()
+    return (found, json.loads(encryption.decrypt(found.form))) if found else None
+
+
+def stored_objects(actor: str, draft_id: int | None, revision_id: int | None) -> list[Obj]:
+    """Those that a form was filled from. None if they are gone."""
+    own = Draft.objects.filter(pk=draft_id or 0, actor=actor).first()
+    found = own or Revision.objects.filter(pk=revision_id or 0, bundle__managed_by="").first()
+    return unseal(found.sealed).objects if found else []
+
+
+def rollback_source(name: str, number: int | None) -> tuple[Bundle, Revision]:
+    """The revision that a rollback goes to. By default it is the last that finished before the current one."""
+    bundle = status.find(name)
+    if bundle.deleting_since:
+        raise Refused(f"Bundle {name} is being deleted. Apply it again to keep it.")
+    earlier = bundle.revisions.exclude(pk=bundle.revision_id or 0).order_by("-number")
+    if number is None:
+        revision = earlier.filter(finished=True).first() or earlier.first()
+    else:
+        revision = bundle.revisions.filter(number=number).first() if 0 < number < 2**31 else None
+    if revision is None:
+        raise NotFound(f"Bundle {name} has no {'earlier revision' if number is None else f'revision {number}'}.")
+    return bundle, revision
+
+
+def situations(name: str, target: Target) -> dict[tuple[object, bool], list[str]]:
+    """Clusters by the revisions that they have finished and begun, and by whether the bundle targets them."""
     picked = Published.load().pick(target)
-    holding = dict(Delivery.objects.filter(bundle__name=name, leaving_since=None).values_list("cluster", "applied"))
-    clusters = defaultdict(list)
+    staying = Delivery.objects.filter(bundle__name=name, leaving_since=None)
+    holding = {row[0]: row[1:] for row in staying.values_list("cluster", "applied", "begun")}
+    clusters: dict[tuple[object, bool], list[str]] = defaultdict(list)
     for cluster in sorted(picked | holding.keys()):
         clusters[holding.get(cluster), cluster in picked].append(cluster)
     return clusters
 
 
 def client_side(name: str, content: Content, target: Target, only: set[str] | None = None) -> Diff:
+    reached = {
+        cluster: targeted
+        for (_, targeted), names in situations(name, target).items()
+        for cluster in names
+        if not only or cluster in only
+    }
     clusters: dict[tuple[ObjectPreview, ...], list[str]] = defaultdict(list)
-    for (revision, targeted), names in situations(name, target).items():
-        if names := [each for each in names if not only or each in only]:
-            before = Revision.objects.get(pk=revision).content() if revision else None
-            clusters[compare(before, content if targeted else None)] += names
+    for holding, names in holdings(name, content, reached):
+        for targeted in {reached[each] for each in names}:
+            if targeted and content.source:
+                entries = compare(holding.applied, content)
+            else:
+                entries = expected(holding.objects, content if targeted else None, hash_key())
+            clusters[entries] += [each for each in names if reached[each] == targeted]
     return Diff(name, groups_of(clusters))
+
+
+def may_adopt(name: str, content: Content, target: Target) -> bool:
+    """Whether it could take over objects, of which only the clusters can tell."""
+    groups = client_side(name, content, target).groups if content.adopt else []
+    return any(entry.unvalidated for group in groups for entry in group.entries)
 
 
 def server_side(preview_id: int) -> Diff:

@@ -4,20 +4,21 @@ import base64
 import difflib
 import json
 import re
+import uuid
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import pairwise
 
 import yaml
 
+from sync.kube.core.secrets import COPY, KEY, secret_parts
 from sync.kube.core.steps import Obj
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
-# Annotations in which kubectl, kapp, Rancher and others keep a copy of the whole object.
-_COPY = re.compile(r"/(last-applied.*|applied|original)$")
-# Anything else in a Secret is masked, as a misspelt `stringData` holds the same values.
-_PLAIN = frozenset({"apiVersion", "kind", "metadata", "type", "immutable"})
 # difflib reads the text again for each change, which takes minutes for a large object that changed all over.
 _MAX_LINES_TIMES_CHANGES = 500_000
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 def masked_diff(before: Obj | None, after: Obj | None) -> str:
@@ -33,16 +34,25 @@ def masked_diff(before: Obj | None, after: Obj | None) -> str:
 def scrubbed(message: str, *objects: Obj | None) -> str:
     """A server's message without the values of these Secrets, which an admission policy may quote."""
     values: set[str] = set()
-    for obj in objects:
-        if obj and (obj.get("apiVersion"), obj.get("kind")) == ("v1", "Secret"):
-            for encoded in (obj.get("data") or {}).values():
-                text = base64.b64decode(encoded or "").decode(errors="replace")
-                values |= {encoded or "", " ".join(text.split()), json.dumps(text, ensure_ascii=False)[1:-1]}
+    for obj in filter(None, objects):
+        for value in (each for part in secret_parts(obj) for each in _leaves(obj[part])):
+            text = value
+            with suppress(ValueError):
+                text = base64.b64decode(value, validate=True).decode(errors="replace")
+            values |= {value, " ".join(text.split()), json.dumps(text, ensure_ascii=False)[1:-1]}
     for value in sorted(filter(None, values), key=len, reverse=True):
         # A short value would otherwise blot out parts of ordinary words.
         pattern = re.escape(value) if len(value) > 5 else rf"(?<!\w){re.escape(value)}(?!\w)"
         message = re.sub(pattern, "***", message)
     return message
+
+
+def _leaves(value: object) -> list[str]:
+    if isinstance(value, dict):
+        return [*(key for key in value if not KEY.fullmatch(key)), *_leaves(list(value.values()))]
+    if isinstance(value, list):
+        return [leaf for each in value for leaf in _leaves(each)]
+    return [] if value is None else [str(value)]
 
 
 def _render(obj: Obj | None, other: Obj | None, side: str) -> list[str]:
@@ -52,16 +62,47 @@ def _render(obj: Obj | None, other: Obj | None, side: str) -> list[str]:
     shown["metadata"] = metadata = {
         key: value for key, value in obj["metadata"].items() if key in ("name", "namespace", "labels", "annotations")
     }
-    if copies := list(filter(_COPY.search, metadata.get("annotations") or {})):
+    if copies := list(filter(COPY.search, metadata.get("annotations") or {})):
         metadata["annotations"] = metadata["annotations"] | dict.fromkeys(copies, "***")
-    if obj.get("kind", "").lower() in ("secret", "secrets"):
-        for part in shown.keys() - _PLAIN:
-            shown[part] = _masked(obj[part], (other or {}).get(part), side)
-    return yaml.dump(shown, Dumper=yaml.CSafeDumper, allow_unicode=True).splitlines()
+    for part in shown.keys() & secret_parts(obj):
+        del shown[part]
+        shown[_masked_key(part)] = _masked(obj[part], (other or {}).get(part), side)
+    return list(_lines(shown))
 
 
 def _masked(values: object, others: object, side: str) -> object:
     if not isinstance(values, dict):
         return "***"
     theirs = others if isinstance(others, dict) else {}
-    return {key: "***" if theirs.get(key, value) == value else f"*** ({side})" for key, value in values.items()}
+    return {
+        _masked_key(key): "***" if theirs.get(key, value) == value else f"*** ({side})" for key, value in values.items()
+    }
+
+
+def _masked_key(key: str) -> str:
+    return key if KEY.fullmatch(key) else "***"
+
+
+def _lines(obj: Obj) -> Iterator[str]:
+    """As YAML, with each multi-line value as a block. YAML's own writer would escape one with a tab or an emoji."""
+    token, blocks = uuid.uuid4().hex, list[str]()
+
+    def lifted(value: object) -> object:
+        if isinstance(value, dict):
+            return {key: lifted(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return [lifted(each) for each in value]
+        if isinstance(value, str) and "\n" in value:
+            blocks.append(value)
+            return f"{token}_{len(blocks) - 1}"
+        return value
+
+    for line in yaml.dump(lifted(obj), Dumper=yaml.CSafeDumper, allow_unicode=True).splitlines():
+        head, found, number = line.partition(f"{token}_")
+        if not found:
+            yield line
+            continue
+        text = _CONTROL.sub(lambda match: repr(match[0])[1:-1], blocks[int(number)])
+        indent = " " * (len(head) - len(head.lstrip(" -")) + 2)
+        yield f"{head}|" if text.endswith("\n") else f"{head}|-"
+        yield from (indent + each for each in text.removesuffix("\n").split("\n"))

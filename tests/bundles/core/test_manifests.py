@@ -8,7 +8,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sync.bundles.core.documents import Allowance, File, read_documents
+from sync.bundles.core.documents import Allowance, File, read_documents, write_documents
 from sync.bundles.core.manifests import read_manifests
 from sync.common.core.errors import Refused
 from sync.sandbox import binaries
@@ -95,6 +95,10 @@ LAUGHS = "a0: &a0 [lol]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n"
         (f"{HEAD}  annotations: {{fleetui/strategy: x}}", "one of apply, create, replace, recreate"),
         (HEAD.replace("ConfigMap", "Namespace") + "  annotations: {fleetui/strategy: recreate}", "never recreated"),
         (f"{SECRET}data: {{p: hunter2!}}", "'p' in data is not base64"),
+        (SECRET.replace("Secret", "Secert") + "stringData: {p: hunter2}", "v1 has no kind Secert"),
+        (f"{SECRET}stringData: {{password:hunter2}}", "Put a space after each colon"),
+        (f"{SECRET}stringdata: {{password=hunter2}}", "Put a space after each colon"),
+        (f"{SECRET}data: {{p:hunter2, p:hunter2}}", "appears twice"),
         (f"{SECRET}stringData:\n  p: !hunter2", "unknown !tag"),
         (f"{SECRET}stringData:\n  p: *hunter2", "names no earlier anchor"),
         (f"{HEAD}# café".encode("cp1252"), "line 5: this is not UTF-8"),
@@ -114,7 +118,7 @@ def test_bad_input_is_refused_with_its_place_and_cause(text, message):
 
 
 values = st.recursive(
-    st.none() | st.booleans() | st.integers(-(2**62), 2**62) | st.text(),
+    st.none() | st.booleans() | st.integers(-(2**62), 2**62) | st.text() | st.text("ynN0o18e._ \n", max_size=4),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
     max_leaves=10,
 )
@@ -122,7 +126,11 @@ values = st.recursive(
 
 @given(values)
 def test_any_value_survives_yaml_and_json(value):
-    for text in (json.dumps({"v": value}), yaml.safe_dump({"v": value}, default_style='"')):
+    for text in (
+        json.dumps({"v": value}),
+        yaml.safe_dump({"v": value}, default_style='"'),
+        write_documents([{"v": value}]),
+    ):
         assert [document.value for document in read_documents(File("f", text.encode()), Allowance())] == [{"v": value}]
 
 
