@@ -10,8 +10,11 @@ from sync.common.core.errors import Refused
 _SUFFIXES = (".yaml", ".yml", ".json")
 
 
-def read_files(paths: Sequence[str], *, recursive: bool = False) -> list[File]:
-    """Reading stops just past the size limit, which is enough for the input to be refused."""
+def read_files(paths: Sequence[str], *, recursive: bool = False, limit_each: bool = False) -> list[File]:
+    """Reading stops just past the size limit, which is enough for the input to be refused.
+
+    With `limit_each` the limit is for each file, as in a folder that holds several bundles.
+    """
     files, left = [], MAX_BYTES + 1
     try:
         for path in _expanded(paths, recursive):
@@ -20,7 +23,7 @@ def read_files(paths: Sequence[str], *, recursive: bool = False) -> list[File]:
             else:
                 with path.open("rb") as stream:
                     files.append(File(str(path), stream.read(left)))
-            if not (left := left - len(files[-1].data)):
+            if not limit_each and not (left := left - len(files[-1].data)):
                 break
     except OSError as error:
         raise Refused(f"{error.filename} cannot be read: {error.strerror}.") from None

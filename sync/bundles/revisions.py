@@ -12,7 +12,7 @@ from sync.bundles.core.content import Content, Target
 from sync.bundles.models.bundles import Bundle, Delivery, Revision, seal
 from sync.bundles.rollout import advance, recall
 from sync.bundles.targets import Published, catch_up, targeting, update_targets
-from sync.common.core.errors import Refused
+from sync.common.core.errors import FleetuiError, Refused
 from sync.kube.core.steps import ref_of
 
 
@@ -21,7 +21,12 @@ def hash_key() -> bytes:
 
 
 def is_current(bundle: Bundle, content: Content) -> bool:
-    return bundle.revisions.filter(pk=bundle.revision_id or 0, digest=marks.digest(hash_key(), content)).exists()
+    current, digest = bundle.revisions.filter(pk=bundle.revision_id or 0).first(), marks.digest(hash_key(), content)
+    try:
+        # An earlier release's digest lacks the fields that Content has gained since.
+        return bool(current and (digest == current.digest or digest == marks.digest(hash_key(), current.content())))
+    except FleetuiError:
+        return False  # the secret key has changed
 
 
 @transaction.atomic

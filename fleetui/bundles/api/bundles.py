@@ -11,7 +11,7 @@ from fleetui.common.api.filters import filtered
 from fleetui.common.api.router import ApiRouter
 from fleetui.common.api.schemas import page_of, schema_of
 from fleetui.common.roles import Role, actor, require
-from sync.bundles.actions import control, submit
+from sync.bundles.actions import control, export, submit
 from sync.bundles.actions.contents import content_of
 from sync.bundles.actions.ordering import with_rollout
 from sync.bundles.core.content import Content, Target
@@ -46,6 +46,7 @@ class BundleManifests(Input):
     namespace: str = Field("default", description="For objects that name none")
     adopt: bool = False
     force_conflicts: bool = False
+    cluster_values: bool = Field(False, description="Fill placeholders such as `${cluster.name}` for each cluster")
     waves: list[BundleWaveInput] | None = Field(None, description="Left out, the bundle keeps this and the next three")
     canary: str | None = Field(None, description="In place of waves, the cluster that goes first")
     health_gate: bool | None = Field(None, description="Each batch waits until the last is ready. On at first")
@@ -58,7 +59,7 @@ class BundleManifests(Input):
         target = with_rollout(target, order, self.canary, self.health_gate, self.deadline)
         files = [File("manifests", self.manifests.encode(errors="surrogatepass"))] if self.manifests else []
         options = self.namespace, self.adopt, self.force_conflicts, self.from_secret, self.only, self.sentinel
-        return content_of(files, *options), target
+        return content_of(files, *options, cluster_values=self.cluster_values, bundle=name), target
 
 
 class BundleSubmission(BundleManifests, Reason):
@@ -77,6 +78,10 @@ class BundleRollbackDiffRequest(Input):
 class BundleRollback(Reason):
     revision: int | None = Field(None, description="By default the one before")
     confirm: bool = Field(False, description=_CONFIRM)
+
+
+class BundleExportRequest(Reason):
+    with_secrets: bool = Field(False, description="Include the values of Secrets. The audit trail records that")
 
 
 class BundlePromotion(Reason):
@@ -170,6 +175,12 @@ def get_bundle_preview(request: HttpRequest, number: Id) -> Any:
 @require(Role.DEPLOYER)
 def roll_back_bundle(request: HttpRequest, name: str, body: BundleRollback) -> Any:
     return submit.rollback(name, body.revision, actor(request), body.reason, confirmed=body.confirm)
+
+
+@router.post("/bundles/{name}/export", response=schema_of(export.Export), summary="Get a bundle's files, for Git")
+@require(Role.DEPLOYER)
+def export_bundle(request: HttpRequest, name: str, body: BundleExportRequest) -> Any:
+    return export.export(name, actor(request), body.reason, with_secrets=body.with_secrets)
 
 
 @router.post("/bundles/{name}/sync", response=_STATUS, summary="Check for drift now")

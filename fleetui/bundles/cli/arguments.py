@@ -1,7 +1,10 @@
 """The verbs and options of `fleetui bundle`."""
 
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from pathlib import Path
 
+from fleetui.bundles.cli import bundle_files
+from fleetui.bundles.cli.bundle_files import Submission
 from fleetui.management.base import add_timeout, add_verb
 from fleetui.management.files import read_files
 from fleetui.management.once import add_once
@@ -10,6 +13,7 @@ from sync.bundles.actions.ordering import with_rollout
 from sync.bundles.actions.submit import choose_target
 from sync.bundles.core.content import Content, Target
 from sync.bundles.core.waves import Wave
+from sync.common.core.errors import Refused
 
 
 def add_verbs(parser: ArgumentParser) -> None:
@@ -27,15 +31,20 @@ def add_verbs(parser: ArgumentParser) -> None:
             add_timeout(sub)
         return sub
 
-    apply = verb("apply", "store manifests as a new revision, and roll it out", waits=True)
-    diff = verb("diff", "show what apply would change", changes=False)
+    apply = verb("apply", "store manifests as a new revision, and roll it out", waits=True, name=False)
+    diff = verb("diff", "show what apply would change", changes=False, name=False)
     for sub in (apply, diff):
+        sub.add_argument("name", nargs="?", help="the bundle; without it, -f names bundle files or folders of them")
         _add_submission(sub)
         _add_rollout(sub)
     verb("list", "list the bundles", changes=False, name=False)
     status = verb("status", "show a rollout's progress and failures", changes=False, waits=True, name=False)
     status.add_argument("name", nargs="?", help="the bundle; without it, all are listed")
     verb("history", "list a bundle's revisions", changes=False)
+    export = verb("export", "write a bundle's file and manifests, for Git")
+    export.add_argument("--dir", type=Path, default=Path(), help="the folder to write to (the current one)")
+    export.add_argument("--with-secrets", action="store_true", help="include the values of Secrets")
+    export.add_argument("--force", action="store_true", help="overwrite files that exist")
     add_timeout(verb("sync", "check for drift now, and repair it"))
     verb("pause", "write and remove nothing of the bundle until it is resumed")
     verb("resume", "go on after a pause, or past the clusters that stopped the rollout", waits=True)
@@ -58,17 +67,30 @@ def add_verbs(parser: ArgumentParser) -> None:
     abandon.add_argument("--cluster", action="append", required=True, help="its ID or full name; repeatable")
 
 
-def target(args: Namespace) -> Target:
+def submissions(args: Namespace) -> list[Submission]:
+    if args.name is not None:
+        target = _target(args)
+        return [Submission(args.name, _content(args), target)]
+    plain = ArgumentParser()
+    _add_submission(plain)
+    _add_rollout(plain)
+    for option, default in vars(plain.parse_args(["-f", "-"])).items():
+        if option not in ("filename", "recursive") and getattr(args, option) != default:
+            flag = f"--{option.replace('_', '-')}"
+            raise Refused(f"{flag} needs the bundle's name. Without one, the bundle file holds all the options.")
+    return bundle_files.read(args.filename, recursive=args.recursive)
+
+
+def _target(args: Namespace) -> Target:
     chosen = choose_target(args.name, args.scope, args.selector, args.all, args.project)
     waves = [Wave.parse(text) for text in args.wave] if args.wave or args.no_waves else None
     return with_rollout(chosen, waves, args.canary or None, args.health_gate, args.deadline or None)
 
 
-def content(args: Namespace) -> Content:
+def _content(args: Namespace) -> Content:
     files = read_files(args.filename, recursive=args.recursive)
-    return content_of(
-        files, args.namespace, args.adopt, args.force_conflicts, args.from_secret, args.only, args.sentinel
-    )
+    options = args.namespace, args.adopt, args.force_conflicts, args.from_secret, args.only, args.sentinel
+    return content_of(files, *options, cluster_values=args.cluster_values, bundle=args.name)
 
 
 def _add_submission(sub: ArgumentParser) -> None:
@@ -94,6 +116,7 @@ def _add_submission(sub: ArgumentParser) -> None:
     add_once(sub, "-l", "--selector", help="aim at clusters whose membership labels match, such as env=prod")
     sub.add_argument("--all", action="store_true", help="aim at the whole fleet")
     add_once(sub, "--project", metavar="NUMBER", help="only in this fleet, of several")
+    sub.add_argument("--cluster-values", action="store_true", help="fill placeholders such as ${cluster.name}")
     sub.add_argument("--adopt", action="store_true", help="take over objects that exist and are not fleetui's")
     sub.add_argument("--force-conflicts", action="store_true", help="also overwrite fields that programs manage")
 

@@ -10,6 +10,7 @@ from django.shortcuts import redirect
 from django.urls import path
 
 from fleetui.bundles import panels
+from fleetui.bundles.views.export import download
 from fleetui.common.pages import Context, action, filter_of, page, paged, paged_alone, reason, show, show_filtered
 from fleetui.common.roles import Role, actor, require
 from sync.bundles.actions import control
@@ -145,6 +146,7 @@ urlpatterns = [
     path("bundles/<slug:name>/revisions/<int:number>/", revision, name="bundle-revision"),
     path("bundles/<slug:name>/revisions/<int:number>/promote/<int:wave>/", promote, name="bundle-promote"),
     path("bundles/<slug:name>/history/", history, name="bundle-history"),
+    path("bundles/<slug:name>/export/", download, name="bundle-export"),
     path("bundles/<slug:name>/sync/", _button(control.sync, "Every cluster is being checked."), name="bundle-sync"),
     path("bundles/<slug:name>/pause/", _button(control.pause, "The bundle is paused."), name="bundle-pause"),
     path("bundles/<slug:name>/resume/", _button(control.resume, "The rollout goes on."), name="bundle-resume"),

@@ -47,6 +47,7 @@ class BundleForm(RolloutForm):
     only = forms.CharField(label="Only these of it", required=False, help_text="KIND/NAME-GLOB, separated by commas.")
     sentinel = forms.CharField(required=False, help_text="KIND/NAMESPACE/NAME. Its absence forces an update.")
     adopt = forms.BooleanField(label="Adopt objects that already exist", required=False)
+    cluster_values = forms.BooleanField(label="Fill in cluster values, such as ${cluster.name}", required=False)
     force_conflicts = forms.BooleanField(label="Overwrite fields that programs manage", required=False)
 
 
@@ -88,7 +89,7 @@ def _initial(request: HttpRequest) -> dict[str, Any]:
         content = bundle.revision.content()
         initial |= {"from_secret": content.source, "only": ", ".join(content.only), "sentinel": content.sentinel}
         initial |= {"namespace": content.namespace, "adopt": content.adopt, "force_conflicts": content.force_conflicts}
-        initial |= {"revision": bundle.revision.pk}
+        initial |= {"revision": bundle.revision.pk, "cluster_values": content.cluster_values}
     return initial | {"project": bundle.project, "whole_fleet": not (bundle.scopes or bundle.selector)}
 
 
@@ -102,7 +103,9 @@ def _save(request: HttpRequest, form: dict[str, Any]) -> Draft:
     replaced = (files or form["from_secret"]) and text.replace("\r\n", "\n").strip() == editable(stored).strip()
     files += [File("The pasted text", text.encode())] if text.strip() and not replaced else []
     agent = form["from_secret"], form["only"].replace(",", " ").split(), form["sentinel"]
-    content = content_of(files, form["namespace"], form["adopt"], form["force_conflicts"], *agent)
+    content = content_of(
+        files, form["namespace"], form["adopt"], form["force_conflicts"], *agent, cluster_values=form["cluster_values"]
+    )
     # Text with secret values is not shown again, and a browser cannot be given files. The draft stands in for both.
     typed = form | {"manifests": None} if request.FILES or has_secret_values(content.objects) else form
     content = replace(content, objects=with_kept_values(content.objects, stored))

@@ -1,14 +1,17 @@
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, replace
-from typing import Any
+from typing import Any, NamedTuple
 
+from django.db import transaction
 from django.utils import timezone
 
-from fleetui.bundles.cli import arguments, text
+from fleetui.bundles.cli import arguments, bundle_files, text
+from fleetui.bundles.cli.bundle_files import Submission
 from fleetui.management import base
 from fleetui.management.waiting import dry_run_result, ticks
 from sync.bundles.actions import control, submit
+from sync.bundles.actions.export import export
 from sync.bundles.agents.queries import source_changes
 from sync.bundles.core.content import Content, Target
 from sync.bundles.queries import detail, preview, status, waves
@@ -16,6 +19,14 @@ from sync.common.core.errors import FleetuiError, NeedsConfirmation, Refused
 from sync.common.core.shapes import as_data
 from sync.common.core.wording import some
 from sync.fleet.core.cluster_names import one_each
+
+# Stores a revision. Its argument says whether a mass removal is confirmed.
+_Action = Callable[[bool], submit.Submitted]
+
+
+class _News(NamedTuple):
+    headline: str
+    facts: dict[str, object]
 
 
 class Command(base.Command):
@@ -28,39 +39,45 @@ class Command(base.Command):
         getattr(self, f"_{options['verb']}")(Namespace(**options))
 
     def _apply(self, args: Namespace) -> None:
-        target = arguments.target(args)
-        content = arguments.content(args)
-        self._submit(
-            args, lambda yes: submit.apply(args.name, content, target, base.actor(), args.reason, confirmed=yes)
-        )
+        def applying(each: Submission) -> _Action:
+            return lambda yes: submit.apply(*each, base.actor(), args.reason, confirmed=yes)
+
+        self._submit(args, {each.name: applying(each) for each in arguments.submissions(args)})
 
     def _rollback(self, args: Namespace) -> None:
         if (args.server or args.cluster) and not args.dry_run:
             raise Refused("--server and --cluster are for a preview. Add --dry-run.")
         if args.dry_run:
             bundle, revision = preview.rollback_source(args.name, args.to)
-            return self._preview(args, revision.content(), bundle.target)
+            return self._preview(args, [Submission(args.name, revision.content(), bundle.target)])
         return self._submit(
-            args, lambda yes: submit.rollback(args.name, args.to, base.actor(), args.reason, confirmed=yes)
+            args, {args.name: lambda yes: submit.rollback(args.name, args.to, base.actor(), args.reason, confirmed=yes)}
         )
 
     def _diff(self, args: Namespace) -> None:
-        target = arguments.target(args)
-        self._preview(args, arguments.content(args), target)
+        self._preview(args, arguments.submissions(args))
 
-    def _preview(self, args: Namespace, content: Content, target: Target) -> None:
+    def _preview(self, args: Namespace, submissions: Sequence[Submission]) -> None:
         only = None
         if args.cluster:
-            reached = {name for names in preview.situations(args.name, target).values() for name in names}
+            situations = [preview.situations(each.name, each.target) for each in submissions]
+            reached = {name for each in situations for names in each.values() for name in names}
             only = set(one_each(args.cluster, reached, "that this change reaches"))
-        if args.server or content.source or preview.may_adopt(args.name, content, target):
-            result = dry_run_result(submit.request_dry_run(args.name, content, target, base.actor(), only))
-        else:
-            result = preview.client_side(args.name, content, target, only)
-        result = replace(result, order=waves.order(args.name, content, target))
-        self.emit(result, text.diff(result))
-        if result.pending or any("failed" in group.counts for group in result.groups):
-            raise FleetuiError("The dry run failed on some clusters.")
+        results = [_diff(*each, only, server=args.server) for each in submissions]
+        self._emit_each(
+            args, [(each, f"Bundle {each.bundle}\n" * (not args.name) + text.diff(each)) for each in results]
+        )
+        for result in results:
+            if result.pending or any("failed" in group.counts for group in result.groups):
+                what = "The dry run failed" if result.id else "It would fail"
+                raise FleetuiError(f"{what} on some clusters of bundle {result.bundle}.")
+
+    def _export(self, args: Namespace) -> None:
+        with transaction.atomic():  # an export that is refused is not in the audit trail
+            found = export(args.name, base.actor(), args.reason, with_secrets=args.with_secrets)
+            paths = bundle_files.write(args.dir, found.files, overwrite=args.force, private=args.with_secrets)
+        note = " The values of Secrets are left out; --with-secrets includes them." * found.secrets_withheld
+        self.emit(as_data(found) | {"files": paths}, f"Wrote revision {found.revision} to {' and '.join(paths)}.{note}")
 
     def _list(self, args: Namespace) -> None:
         summaries = status.summaries(list(status.visible()))
@@ -84,7 +101,7 @@ class Command(base.Command):
     def _sync(self, args: Namespace) -> None:
         started = timezone.now()
         control.sync(args.name, base.actor(), args.reason)
-        self._wait(args, lambda summary: not detail.is_busy(args.name))
+        self._wait(args, [args.name], lambda summary: not detail.is_busy(args.name))
         counts = detail.outcomes_since(args.name, started)
         self._report(args.name, f"Checked for drift: {text.tally(counts) or 'nothing differed'}.", changes=counts)
         if (summary := _summary(args.name)) and summary.counts.keys() - {"applied", "queued", "departed"}:
@@ -114,53 +131,84 @@ class Command(base.Command):
         names = control.abandon(status.find(args.name), args.cluster, base.actor(), args.reason)
         self._report(args.name, f"Abandoned {some(names)}.", abandoned=names)
 
-    def _submit(self, args: Namespace, action: Callable[[bool], submit.Submitted]) -> None:
-        try:
-            done = action(args.yes)
-        except NeedsConfirmation as warning:
-            self.confirm(warning, may_ask="-" not in getattr(args, "filename", ()))
-            done = action(True)
-        headline = f"Revision {done.revision} {'is stored' if done.new_revision else 'already has this content'}."
-        self._conclude(args, headline, new_revision=done.new_revision)
+    def _submit(self, args: Namespace, actions: Mapping[str, _Action]) -> None:
+        """All the bundles are stored, or none."""
+        confirmed = set(actions if args.yes else ())
+        done: dict[str, submit.Submitted] = {}
+        while len(done) < len(actions):
+            try:
+                with transaction.atomic():
+                    for name, action in actions.items():
+                        done[name] = action(name in confirmed)
+            except NeedsConfirmation as warning:
+                self.confirm(warning, may_ask="-" not in getattr(args, "filename", ()))
+                confirmed.add(name)
+        news = {name: _News(_stored(each), {"new_revision": each.new_revision}) for name, each in done.items()}
+        self._conclude_all(args, news)
 
     def _conclude(self, args: Namespace, headline: str = "", *, may_be_gone: bool = False, **facts: object) -> None:
         if not may_be_gone:
             status.find(args.name)
+        self._conclude_all(args, {args.name: _News(headline, facts)})
+
+    def _conclude_all(self, args: Namespace, news: Mapping[str, _News]) -> None:
         waits = args.wait or args.ready
         if waits:
-            self._wait(args, lambda summary: _is_settled(summary, args.ready))
-        self._report(args.name, headline, **facts)
-        if waits:
-            self._require_success(args)
+            self._wait(args, list(news), lambda summary: _is_settled(summary, args.ready))
+        self._emit_each(args, [_described(name, each) for name, each in news.items()])
+        if waits and (failures := [failure for name in news if (failure := _failure(name, ready=args.ready))]):
+            raise FleetuiError(" ".join(failures))
 
-    def _wait(self, args: Namespace, finished: Callable[[status.Summary], bool]) -> None:
+    def _wait(self, args: Namespace, names: Sequence[str], finished: Callable[[status.Summary], bool]) -> None:
         last, since = "", timezone.now()
-        for _ in ticks(args.name):
-            summary, now = _summary(args.name), timezone.now()
-            if summary is None or finished(summary):
+        for _ in ticks(*names):
+            summaries, now = status.summaries(list(status.visible().filter(name__in=names))), timezone.now()
+            if not (left := [each for each in summaries if not finished(each)]):
                 return
-            if (line := text.progress(summary)) != last:
-                last, since = line, now
-                self.stderr.write(line, str)
+            if (lines := "\n".join(map(text.progress, left))) != last:
+                last, since = lines, now
+                self.stderr.write(lines, str)
             elif (now - since).total_seconds() > args.timeout:
-                if not (summary.progressing or summary.status == "soaking" or detail.is_busy(args.name)):
+                if not any(each.progressing or each.status == "soaking" or detail.is_busy(each.name) for each in left):
                     return
                 since = now  # a large bundle, the request budget, a deadline or a soak is no reason to give up
 
     def _report(self, name: str, headline: str = "", **facts: object) -> None:
-        if not status.existing(name):
-            return self.emit({"name": name, "status": "deleted", **facts}, f"{headline} {name} is deleted.".strip())
-        found = status.bundle_status(name)
-        return self.emit(as_data(found) | facts, f"{headline}\n{text.report(found)}".strip())
+        self.emit(*_described(name, _News(headline, facts)))
 
-    def _require_success(self, args: Namespace) -> None:
-        summary = _summary(args.name)
-        if summary and summary.status == "needs promotion":
-            raise FleetuiError(f"Bundle {summary.name} needs promotion to reach its other clusters.")
-        if summary and summary.status not in ("applied", "no clusters"):
-            raise FleetuiError(f"Bundle {summary.name} is {summary.status}.")
-        if summary and getattr(args, "ready", False) and summary.ready < summary.clusters:
-            raise FleetuiError(f"Bundle {summary.name} is applied, but not ready.")
+    def _emit_each(self, args: Namespace, results: Sequence[tuple[object, str]]) -> None:
+        """The JSON for bundle files is a list, however many there are."""
+        data, texts = zip(*results, strict=True)
+        self.emit(data[0] if args.name else list(data), "\n\n".join(texts))
+
+
+def _diff(name: str, content: Content, target: Target, only: set[str] | None, *, server: bool) -> preview.Diff:
+    if server or content.source or preview.may_adopt(name, content, target):
+        result = dry_run_result(submit.request_dry_run(name, content, target, base.actor(), only))
+    else:
+        result = preview.client_side(name, content, target, only)
+    return replace(result, order=waves.order(name, content, target))
+
+
+def _stored(done: submit.Submitted) -> str:
+    return f"Revision {done.revision} {'is stored' if done.new_revision else 'already has this content'}."
+
+
+def _described(name: str, news: _News) -> tuple[object, str]:
+    if not status.existing(name):
+        return {"name": name, "status": "deleted", **news.facts}, f"{news.headline} {name} is deleted.".strip()
+    found = status.bundle_status(name)
+    return as_data(found) | news.facts, f"{news.headline}\n{text.report(found)}".strip()
+
+
+def _failure(name: str, *, ready: bool) -> str:
+    if not (summary := _summary(name)):
+        return ""
+    if summary.status == "needs promotion":
+        return f"Bundle {name} needs promotion to reach its other clusters."
+    if summary.status not in ("applied", "no clusters"):
+        return f"Bundle {name} is {summary.status}."
+    return f"Bundle {name} is applied, but not ready." if ready and summary.ready < summary.clusters else ""
 
 
 def _summary(name: str) -> status.Summary | None:

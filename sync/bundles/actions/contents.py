@@ -6,8 +6,11 @@ from sync import config
 from sync.bundles.core.addresses import parse_address
 from sync.bundles.core.content import Content
 from sync.bundles.core.documents import File
+from sync.bundles.core.editing import needs_kept_values, with_kept_values
 from sync.bundles.core.manifests import check_objects, read_manifests
 from sync.bundles.core.sources import check_source
+from sync.bundles.core.values import labels_used
+from sync.bundles.queries import status
 from sync.common.core.errors import Refused
 
 
@@ -19,7 +22,11 @@ def content_of(
     source: str = "",
     only: Sequence[str] = (),
     sentinel: str = "",
+    *,
+    cluster_values: bool = False,
+    bundle: str = "",
 ) -> Content:
+    """`bundle` names the one whose current revision has the secret values that an export left out."""
     if source and files:
         raise Refused("Give either manifests or a Secret to take them from, not both.")
     if only and not source:
@@ -32,4 +39,9 @@ def content_of(
     except Refused as error:
         raise Refused(f"The sentinel is wrong: {error}.") from None
     objects = check_objects([], namespace) if source else read_manifests(files, namespace)
-    return Content(objects, namespace, adopt, force_conflicts, source, sorted(set(only)), sentinel)
+    if bundle and needs_kept_values(objects):
+        stored = status.existing(bundle)
+        objects = with_kept_values(objects, stored.revision.content().objects if stored and stored.revision else [])
+    if cluster_values:
+        labels_used(objects)  # refuses a malformed placeholder
+    return Content(objects, namespace, adopt, force_conflicts, source, sorted(set(only)), sentinel, cluster_values)

@@ -22,6 +22,8 @@ class Content:
     only: list[str] = field(default_factory=list)
     # An object whose absence on a cluster forces the update.
     sentinel: str = ""
+    # Placeholders such as ${cluster.name} are filled for each cluster.
+    cluster_values: bool = False
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,10 @@ def has_secret_values(objects: Sequence[Obj]) -> bool:
     return any(_at(obj, path) not in (KEPT, _ENCODED, "") for obj in objects for path in _secret_paths(obj))
 
 
+def needs_kept_values(objects: Sequence[Obj]) -> bool:
+    return any(_at(obj, path) in (KEPT, _ENCODED) for obj in objects for path in _secret_paths(obj))
+
+
 def with_kept_values(objects: Sequence[Obj], earlier: Sequence[Obj]) -> list[Obj]:
     """Each placeholder becomes the value in the same place of the same earlier object."""
     stored, restored = {ref_of(obj): obj for obj in earlier}, []

@@ -93,6 +93,8 @@ def _checked(value: Any, place: str) -> Obj:
 def _identity_fault(value: Any) -> str:
     if not isinstance(value, dict):
         return "this is not a Kubernetes object. It needs apiVersion, kind and metadata.name"
+    if "apiVersion" not in value and value.keys() & {"manifests", "fromSecret"}:
+        return "this is a bundle file. Give it to `fleetui bundle apply -f` without a bundle's name"
     for key, pattern in (("apiVersion", _API_VERSION), ("kind", _KIND)):
         if not value.get(key):
             return f"{key} is missing"

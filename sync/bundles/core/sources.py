@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 
 from sync.bundles.core.documents import Allowance, File, read_documents
+from sync.bundles.core.editing import KEPT, needs_kept_values
 from sync.bundles.core.manifests import check_objects
 from sync.common.core.errors import Refused
 from sync.fleet.core.topology import ClusterName
@@ -48,6 +49,8 @@ def picked(file: File, only: Sequence[str], namespace: str) -> list[Obj]:
     objects = check_objects(read_documents(file, Allowance()), namespace)
     if lacking := [pattern for pattern in only if not any(_matches(pattern, obj) for obj in objects)]:
         raise Refused(f"{file.name} lacks {', '.join(lacking)}.")
+    if needs_kept_values(objects):
+        raise Refused(f"{file.name} has {KEPT} in place of a Secret's value.")
     if not objects:
         raise Refused(f"{file.name} holds no objects.")
     return [obj for obj in objects if not only or any(_matches(pattern, obj) for pattern in only)]

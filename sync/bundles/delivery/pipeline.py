@@ -17,6 +17,7 @@ from sync.bundles.core.content import Content
 from sync.bundles.core.planning import Planner
 from sync.bundles.core.readiness import Health
 from sync.bundles.core.schedule import DeliveryState, state_after
+from sync.bundles.core.values import with_values
 from sync.bundles.delivery import admission, health
 from sync.bundles.delivery.extension import Rendered, RenderInput
 from sync.bundles.delivery.inventory import Interrupted, Inventory, claims_on, known_of
@@ -106,6 +107,8 @@ def render(given: RenderInput) -> Rendered:
     rendered = Rendered(given.content.objects)
     for extension in EXTENSIONS:
         rendered = extension.render(given, rendered)
+    if given.content.cluster_values:
+        return replace(rendered, objects=with_values(rendered.objects, given.membership.name, given.membership.labels))
     return rendered
 
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from sync import encryption
 from sync.bundles.core.content import Content, Target
 from sync.bundles.core.preview import ObjectPreview, PreviewGroup, compare, expected, grouped, groups_of
+from sync.bundles.core.values import labels_used
 from sync.bundles.models.bundles import Bundle, Delivery, Draft, Revision, unseal
 from sync.bundles.models.delivery import DryRun
 from sync.bundles.queries import status
@@ -17,7 +18,7 @@ from sync.bundles.revisions import hash_key
 from sync.bundles.targets import Published
 from sync.common.core.errors import NotFound, Refused
 from sync.common.core.shapes import api_name
-from sync.kube.core.steps import Obj
+from sync.kube.core.steps import Obj, Outcome
 
 
 @api_name("BundleDiff")
@@ -87,14 +88,38 @@ def client_side(name: str, content: Content, target: Target, only: set[str] | No
         if not only or cluster in only
     }
     clusters: dict[tuple[ObjectPreview, ...], list[str]] = defaultdict(list)
+    lacking = _lacking_labels(content)
     for holding, names in holdings(name, content, reached):
         for targeted in {reached[each] for each in names}:
             if targeted and content.source:
                 entries = compare(holding.applied, content)
             else:
                 entries = expected(holding.objects, content if targeted else None, hash_key())
-            clusters[entries] += [each for each in names if reached[each] == targeted]
+            if targeted:
+                entries = (*_values_note(holding.applied, content), *entries)
+            for each in names:
+                if reached[each] == targeted:
+                    clusters[lacking.get(each, entries) if targeted else entries].append(each)
     return Diff(name, groups_of(clusters))
+
+
+def _lacking_labels(content: Content) -> dict[str, tuple[ObjectPreview, ...]]:
+    """The clusters for which a placeholder has no value. Nothing is written to them."""
+    used = labels_used(content.objects) if content.cluster_values else set()
+    missing = {name: used - labels.keys() for name, labels in Published.load().labels.items()} if used else {}
+    return {
+        name: (ObjectPreview("Every object", Outcome.FAILED, f"the cluster has no label {', '.join(sorted(keys))}"),)
+        for name, keys in missing.items()
+        if keys
+    }
+
+
+def _values_note(before: Content | None, after: Content) -> list[ObjectPreview]:
+    """The stored objects look the same with and without their values."""
+    if not before or before.cluster_values == after.cluster_values:
+        return []
+    reason = f"their placeholders are {'now' if after.cluster_values else 'no longer'} filled with the cluster's values"
+    return [ObjectPreview("Objects with placeholders", Outcome.UPDATED, reason)]
 
 
 def may_adopt(name: str, content: Content, target: Target) -> bool:
