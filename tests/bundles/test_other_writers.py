@@ -9,8 +9,6 @@ from sync.bundles.core.content import Content
 from sync.bundles.delivery import dry_run
 from sync.bundles.models.bundles import Delivery
 from sync.bundles.queries import preview, status
-from sync.kube.core import kinds
-from sync.kube.core.steps import Ref
 from sync.sandbox.kube import manifest
 from sync.sandbox.process import LOOPBACK, free_port
 from sync.sandbox.web import json_reply
@@ -55,7 +53,7 @@ def webhook(world, policy, **config):
 
 def wait_until_blocked(world):
     path = f"{world.b.path(world.config_map())}?dryRun=All"
-    wait_for(lambda: world.b.request("PATCH", path, {"data": {"x": "probe"}}).status == 500)
+    wait_for(lambda: world.b.request("PATCH", path, {"data": {"x": "probe"}}).status != 200)
 
 
 def service(world, port):
@@ -66,9 +64,34 @@ def service(world, port):
 def test_a_bundle_gets_past_its_own_broken_webhook(world, mended):
     world.apply([world.config_map(), webhook(world, "Fail")], **ONE)
     wait_until_blocked(world)
-    world.apply([world.config_map(x="2"), *[webhook(world, "Ignore")] * mended], **ONE)
+    objects = [world.config_map(x="2"), *[webhook(world, "Ignore")] * mended]
+    assert [(entry.outcome, entry.unvalidated) for entry in server_diff(objects)] == [
+        ("updated", True),
+        ("updated" if mended else "deleted", False),
+    ]
+    world.apply(objects, **ONE)
     wait_for(lambda: world.retry() or status.summary("base").status == "applied")
     assert live(world.b, world.config_map())["data"] == {"x": "2"}
+
+
+def test_a_revision_can_loosen_its_own_admission_policy(world):
+    version, hook = "admissionregistration.k8s.io/v1", webhook(world, "Fail")["webhooks"][0]
+    constraints = {"resourceRules": hook["rules"], "namespaceSelector": hook["namespaceSelector"]}
+    rule = {"matchConstraints": constraints, "validations": [{"expression": "false"}]}
+
+    def objects(value, action):
+        enforced = {"policyName": world.ns, "validationActions": [action]}
+        return [
+            world.config_map(x=value),
+            manifest(version, "ValidatingAdmissionPolicy", world.ns, spec=rule),
+            manifest(version, "ValidatingAdmissionPolicyBinding", f"{world.ns}-binding", spec=enforced),
+        ]
+
+    assert world.apply(objects("1", "Deny"), **ONE).status == "applied"
+    wait_until_blocked(world)
+    world.apply(objects("2", "Audit"), **ONE)
+    wait_for(lambda: world.retry() or live(world.b, world.config_map())["data"] == {"x": "2"})
+    assert status.summary("base").status == "applied"
 
 
 def test_the_broken_webhook_of_someone_else_is_waited_for(world):
@@ -210,9 +233,6 @@ def test_what_admission_reads_is_written_before_what_it_judges(world):
     account = manifest("v1", "ServiceAccount", "default", world.ns)
     world.apply([pod, account, manifest("v1", "LimitRange", "z", world.ns, spec=limits)], **ONE)
     assert [kind for _, kind, _ in world.history(B)] == ["ServiceAccount", "LimitRange", "Pod"]
-    parameters = Ref("", "ConfigMap", world.ns, "z")
-    binding = Ref("admissionregistration.k8s.io", "ValidatingAdmissionPolicyBinding", "", "a")
-    assert kinds.order(parameters) < kinds.order(binding)
 
 
 @pytest.mark.parametrize(("before", "after"), [("Namespaced", "Cluster"), ("Cluster", "Namespaced")])

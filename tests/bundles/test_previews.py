@@ -15,6 +15,7 @@ from sync.bundles.delivery.dry_run import run as run_dry_run
 from sync.bundles.models.bundles import Draft
 from sync.bundles.models.delivery import DryRun
 from sync.bundles.queries import preview, status
+from sync.guard.actions import controls
 from sync.sandbox.kube import manifest
 from tests.bundles.fixtures import A, B, C, crd, live
 from tests.bundles.manual import command
@@ -27,7 +28,10 @@ NEW, EDIT = "/bundles/+new/", "/bundles/+new/?name=base"
 
 
 def previewed(objects, scopes=("web",), **options):
-    diff = preview.client_side("base", Content(objects, **options), submit.choose_target("base", scopes))
+    return by_group(preview.client_side("base", Content(objects, **options), submit.choose_target("base", scopes)))
+
+
+def by_group(diff):
     return {tuple(group.clusters): outcomes(vars(entry) for entry in group.entries) for group in diff.groups}
 
 
@@ -99,6 +103,20 @@ def test_a_change_of_target_removes_only_what_is_ours_there(world):
     assert previewed(objects, ["pay"])[A,] == {world.ns: "unchanged", "theirs": "conflict"}
     assert previewed(objects, ["pay"], adopt=True)[A,] == {world.ns: "updated", "theirs": "updated"}
     assert previewed([world.config_map("shared", x="2")])[B,] == {"shared": "conflict"}
+
+
+def test_a_preview_says_which_removals_would_not_happen(world):
+    namespace = manifest("v1", "Namespace", f"{world.ns}-new")
+    inside = manifest("v1", "ConfigMap", "inside", f"{world.ns}-new")
+    world.apply([namespace, inside, world.config_map()])
+    controls.protect(C, "me")
+    expected = {
+        (A,): {"settings": "deleted", f"{world.ns}-new": "unchanged"},
+        (C,): {"settings": "held", f"{world.ns}-new": "held"},
+    }
+    number = submit.request_dry_run("base", Content([inside]), status.find("base").target, "me")
+    run_dry_run(number)
+    assert previewed([inside], ["pay"]) == by_group(preview.server_side(number)) == expected
 
 
 def test_a_custom_resource_is_matched_to_the_namespace_that_it_was_given(world):

@@ -157,10 +157,6 @@ def with_update_options(step: Step, desired: Obj) -> Step:
     )
 
 
-def left_for(bundle: str) -> str:
-    return f"left in place: bundle {bundle} delivers it too"
-
-
 def recreation(desired: Obj, live: Obj, *, changed: bool) -> str:
     """Why the object must be deleted and created again, if it must."""
     if kinds.kind_of(ref_of(desired)) in kinds.BINDINGS and _role(desired) != _role(live):

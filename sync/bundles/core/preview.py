@@ -7,7 +7,7 @@ from copy import deepcopy
 from dataclasses import asdict, dataclass, replace
 from typing import Annotated, NamedTuple
 
-from sync.bundles.core import exported, marks
+from sync.bundles.core import exported, holds, marks
 from sync.bundles.core.annotations import (
     caches_of,
     client_configs,
@@ -17,7 +17,7 @@ from sync.bundles.core.annotations import (
     why_reset,
 )
 from sync.bundles.core.content import Content
-from sync.bundles.core.planning import CHANGED, LastSynced, Planner, left_for
+from sync.bundles.core.planning import CHANGED, LastSynced, Planner
 from sync.common.core.shapes import Choices, api_name
 from sync.common.core.wording import counted
 from sync.kube.core import kinds
@@ -94,8 +94,11 @@ def compare(before: Content | None, after: Content | None) -> tuple[ObjectPrevie
     return entries
 
 
-def expected(held: Mapping[Ref, Held], after: Content | None, key: bytes) -> tuple[ObjectPreview, ...]:
-    """The plan for a cluster whose objects are as recorded. `key` is that of the content hashes."""
+def expected(held: Mapping[Ref, Held], after: Content | None, key: bytes, hold: str = "") -> tuple[ObjectPreview, ...]:
+    """The plan for a cluster whose objects are as recorded.
+
+    `key` is that of the content hashes, and `hold` says why removals would wait.
+    """
     content = after or Content([])
     wanted = {located(obj, content.namespace, held): obj for obj in content.objects}
     owner = marks.Owner("this installation", "this bundle", key)
@@ -113,7 +116,8 @@ def expected(held: Mapping[Ref, Held], after: Content | None, key: bytes) -> tup
         entries.append(explained(entry, obj, restarted=restarted))
         if restarted:
             entries += [ObjectPreview(str(cache.ref), Outcome.DELETED, why_reset(obj)) for cache in caches_of(obj)]
-    return (*entries, *(removed(ref, held[ref].obj, held[ref].bundle) for ref in dropped))
+    staying = [*wanted, *sorted(ref for ref, each in held.items() if each.bundle)]
+    return (*entries, *(removed(ref, held[ref].obj, held[ref].bundle, hold, staying) for ref in dropped))
 
 
 def located(obj: Obj, namespace: str, refs: Container[Ref]) -> Ref:
@@ -188,9 +192,13 @@ def _stand_in(owner: marks.Owner, obj: Obj, held: Held) -> Obj:
     return obj | {"metadata": obj["metadata"] | {"uid": "recorded"}}
 
 
-def removed(ref: Ref, obj: Obj | None, next_owner: str = "") -> ObjectPreview:
+def removed(ref: Ref, obj: Obj | None, next_owner: str, hold: str, staying: Iterable[Ref]) -> ObjectPreview:
     if next_owner:
-        return ObjectPreview(str(ref), Outcome.UNCHANGED, left_for(next_owner))
+        return ObjectPreview(str(ref), Outcome.UNCHANGED, holds.left_for(next_owner))
+    if hold:
+        return ObjectPreview(str(ref), Outcome.HELD, hold)
+    if needed := holds.why_needed(ref, obj, staying):
+        return ObjectPreview(str(ref), Outcome.UNCHANGED, needed)
     if kinds.kind_of(ref) in kinds.PRECIOUS:
         return ObjectPreview(str(ref), Outcome.HELD, kinds.needs_approval(ref))
     return ObjectPreview(str(ref), Outcome.DELETED, "", object_diff(obj, None))

@@ -1,15 +1,16 @@
 """The server-side preview: the plan that a delivery would make, sent as a dry run."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from django.utils import timezone
 
-from sync.bundles.core import marks
+from sync.bundles.core import holds, marks
 from sync.bundles.core.content import Content
 from sync.bundles.core.planning import Planner
 from sync.bundles.core.preview import ObjectPreview, explained, located, object_diff, removed
 from sync.bundles.core.schedule import Priority
+from sync.bundles.delivery import admission
 from sync.bundles.delivery.budget import Budget
 from sync.bundles.delivery.extension import DryRunResult, RenderInput
 from sync.bundles.delivery.inventory import claims_on, known_of
@@ -24,9 +25,10 @@ from sync.bundles.revisions import hash_key
 from sync.common.core.errors import FleetuiError
 from sync.common.models import Installation
 from sync.fleet.models.topology import Membership
+from sync.guard.models import current_controls
 from sync.kube.apply import apply_steps
 from sync.kube.core import kinds
-from sync.kube.core.steps import Cause, Failure, Obj, Outcome, Ref, Step, StepResult
+from sync.kube.core.steps import WRITES, Cause, Failure, Obj, Outcome, Ref, Step, StepResult
 from sync.kube.gateway import Member
 
 
@@ -69,17 +71,25 @@ def _entries(
     steps = adjust_plan(member, content, desired, plan_writes(reader, planner, desired))
     new = {step.ref: step.desired for step in steps if step.outcome is Outcome.CREATED and step.desired}
     custom = kinds.defined_by(list(desired.values()))
-    for step, tried in zip(steps, _dry_run(member, steps), strict=True):
+    trials = _dry_run(member, steps)
+    blocking = admission.blocking(reader, items, [each.result for each in trials])
+    written = {step.ref for step in steps if step.outcome in WRITES}
+    changing = {name for ref, names in blocking.items() if ref in written or ref not in desired for name in names}
+    for step, tried in zip(steps, trials, strict=True):
         entry = _entry(step, tried.result, _missing_first(tried.result, new, custom))
+        if tried.result.stopped_by in changing:
+            reason = f"cannot be validated until the bundle has changed {tried.result.stopped_by}"
+            entry = _unvalidated(step, reason)
         yield explained(entry, submitted[step.ref], restarted=tried.restarts) if step.desired else entry
         yield from tried.side_effects
     versions = {ref: item.api_version for ref, item in items.items() if ref not in desired and not item.keep}
     owners = next_owners(membership.name, name, versions)
+    hold = holds.why_held(*holds.by_controls(current_controls(), membership.name))
     for step in plan_removals(reader, planner, versions, ""):
-        if step.ref in owners:
-            yield removed(step.ref, None, owners[step.ref].bundle)
-        elif step.outcome is Outcome.DELETED:
-            yield removed(step.ref, None)
+        if step.ref in owners or step.outcome is Outcome.DELETED:
+            next_owner = owners[step.ref].bundle if step.ref in owners else ""
+            # Without a diff: what the server has added would make every cluster look different.
+            yield replace(removed(step.ref, step.live, next_owner, hold, [*desired, *claims]), diff="")
         else:
             yield ObjectPreview(str(step.ref), step.outcome, step.reason)
 
@@ -105,11 +115,15 @@ def _missing_first(result: StepResult, new: dict[Ref, Obj], custom: Collection[t
     return ""
 
 
+def _unvalidated(planned: Step, reason: str) -> ObjectPreview:
+    outcome = Outcome.UPDATED if planned.live else Outcome.CREATED
+    return ObjectPreview(str(planned.ref), outcome, reason, object_diff(planned.live, planned.desired), True)
+
+
 def _entry(planned: Step, result: StepResult, missing: str) -> ObjectPreview:
     name = str(planned.ref)
     if missing:
-        reason = f"cannot be validated until {missing} exists"
-        return ObjectPreview(name, Outcome.CREATED, reason, object_diff(None, planned.desired), unvalidated=True)
+        return _unvalidated(planned, f"cannot be validated until {missing} exists")
     if result.outcome is Outcome.CREATED:
         # As submitted: the server's defaults, such as addresses, would make every cluster look different.
         return ObjectPreview(name, result.outcome, "", object_diff(None, planned.desired))

@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 from django.db import transaction
 
-from sync.bundles.core.planning import left_for
+from sync.bundles.core import holds
 from sync.bundles.delivery.plans import plan_removals
 from sync.bundles.delivery.release import release
 from sync.bundles.delivery.run import DeliveryRun, chunks
 from sync.bundles.models.bundles import Delivery, InventoryItem, Revision
-from sync.common.core.modes import Mode
 from sync.fleet.models.fleet import Fleet
 from sync.guard.models import current_controls
 from sync.kube.apply import apply_steps
@@ -42,7 +41,7 @@ def prune(run: DeliveryRun, keep: Collection[Ref]) -> list[StepResult]:
     extra = [ref for ref in claimed if ref in inventory.items and not inventory.items[ref].keep]
     stop, needs_approval = _holds(delivery)
     refused = {ref for ref in extra if stop or (needs_approval and not inventory.items[ref].approved_by)}
-    reason = stop or f"needs approval: {needs_approval}"
+    reason = holds.why_held(stop, needs_approval)
     done = [as_planned(Step(Outcome.HELD, ref, reason)) for ref in extra if ref in refused]
     inventory.record_removals(done, approvable=not stop)
     done += released
@@ -70,12 +69,12 @@ def _holds(delivery: Delivery) -> tuple[str, str]:
     by_topology = delivery.leaving_since and not delivery.bundle.deleting_since
     if not (delivery.policy.guarded_removals or by_topology):
         return "", ""
-    controls = current_controls()
-    if controls.shields(delivery.cluster):
-        return "removals are frozen" if controls.frozen else "the cluster is protected", ""
+    stop, needs_approval = holds.by_controls(current_controls(), delivery.cluster)
+    if stop:
+        return stop, ""
     if by_topology and _topology_incomplete(delivery):
         return "", "the fleet's topology is not fully known"
-    return "", "the mode is no-prune" if controls.mode is not Mode.FULL else delivery.hold
+    return "", needs_approval or delivery.hold
 
 
 def _topology_incomplete(delivery: Delivery) -> bool:
@@ -106,7 +105,7 @@ def _hand_over(run: DeliveryRun, owners: dict[Ref, NextOwner]) -> None:
         item = run.inventory.items[ref]
         state = {"api_version": item.api_version, "uid": item.uid, "claimed": True, "hash": ""}
         InventoryItem.objects.update_or_create(delivery_id=pk, **ref._asdict(), defaults=state)
-        steps.append(Step(Outcome.UNCHANGED, ref, left_for(name)))
+        steps.append(Step(Outcome.UNCHANGED, ref, holds.left_for(name)))
     run.inventory.record_removals([as_planned(step) for step in steps])
     Delivery.objects.filter(pk__in={pk for pk, _ in owners.values()}, wanted__isnull=False).wake()
 
@@ -135,11 +134,9 @@ def _checked_removal(run: DeliveryRun, step: Step) -> Step:
         return replace(step, outcome=Outcome.DELETED, reason="the cluster confirms that it is gone")
     if step.outcome is not Outcome.DELETED or kind not in kinds.PRECIOUS or not step.live:
         return step
-    # Deleting it would take along whatever is in it, or of its kind.
-    defined = kinds.defined_by([step.live])
-    for ref in (*run.planner.claims, *(ref for ref, each in run.inventory.items.items() if each.hash)):
-        if kinds.kind_of(ref) in defined or (kind == kinds.NAMESPACE and ref.namespace == step.ref.name):
-            return replace(step, outcome=Outcome.UNCHANGED, reason=f"left in place: {ref} still needs it")
+    staying = (*run.planner.claims, *(ref for ref, each in run.inventory.items.items() if each.hash))
+    if needed := holds.why_needed(step.ref, step.live, staying):
+        return replace(step, outcome=Outcome.UNCHANGED, reason=needed)
     if item.approved_by and item.uid == step.live["metadata"]["uid"]:
         return replace(step, reason=f"{step.reason}; approved by {item.approved_by}")
     InventoryItem.objects.filter(pk=item.pk).update(approved_by="")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from sync import encryption
+from sync.bundles.core import holds
 from sync.bundles.core.content import Content, Target
 from sync.bundles.core.preview import ObjectPreview, PreviewGroup, compare, expected, grouped, groups_of
 from sync.bundles.core.values import labels_used
@@ -18,6 +19,7 @@ from sync.bundles.revisions import hash_key
 from sync.bundles.targets import Published
 from sync.common.core.errors import NotFound, Refused
 from sync.common.core.shapes import api_name
+from sync.guard.models import current_controls
 from sync.kube.core.steps import Obj, Outcome
 
 
@@ -88,18 +90,20 @@ def client_side(name: str, content: Content, target: Target, only: set[str] | No
         if not only or cluster in only
     }
     clusters: dict[tuple[ObjectPreview, ...], list[str]] = defaultdict(list)
-    lacking = _lacking_labels(content)
+    lacking, controls = _lacking_labels(content), current_controls()
     for holding, names in holdings(name, content, reached):
-        for targeted in {reached[each] for each in names}:
+        alike = defaultdict(list)
+        for each in names:
+            alike[reached[each], holds.why_held(*holds.by_controls(controls, each))].append(each)
+        for (targeted, hold), members in alike.items():
             if targeted and content.source:
                 entries = compare(holding.applied, content)
             else:
-                entries = expected(holding.objects, content if targeted else None, hash_key())
+                entries = expected(holding.objects, content if targeted else None, hash_key(), hold)
             if targeted:
                 entries = (*_values_note(holding.applied, content), *entries)
-            for each in names:
-                if reached[each] == targeted:
-                    clusters[lacking.get(each, entries) if targeted else entries].append(each)
+            for each in members:
+                clusters[lacking.get(each, entries) if targeted else entries].append(each)
     return Diff(name, groups_of(clusters))
 
 
