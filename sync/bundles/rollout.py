@@ -44,6 +44,8 @@ def advance_if_settled(bundle_id: int, *, health_gate: bool = False) -> None:
     deliveries = Delivery.objects.filter(bundle=bundle_id)
     if deliveries.filter(state=DeliveryState.PENDING).exists():
         return
+    if Bundle.objects.filter(pk=bundle_id, gate=WaveState.NEEDS_PROMOTION).exists():
+        return  # it may wait for days, and no drift check opens that gate
     admitted = deliveries.filter(leaving_since=None, wanted=F("bundle__revision"))
     if not (health_gate and admitted.filter(busy(health_gate)).exists()):
         advance(bundle_id)

@@ -96,7 +96,8 @@ def ensure_targets_current() -> None:
             published = Published.load()
             for bundle in bundles:
                 # Most have nothing to change, and need no transaction.
-                if any(_differences(bundle, published)):
+                # A new label may move a cluster into the wave at whose gate the revision waits.
+                if bundle.gate or any(_differences(bundle, published)):
                     update_targets(bundle.pk, published)
             _wake_waiting(published)
         MatchedTargeting.objects.update_or_create(pk=1, defaults={"signature": before.signature})

@@ -76,6 +76,16 @@ def test_neither_a_misspelt_selector_nor_a_new_label_opens_a_manual_gate(world):
     world.update_cluster(C, labels={"env": "prod"})
     world.check()
     assert values(world) == [None, None, "1"]
+    world.update_cluster(B, labels={"env": "stagign"})
+    world.run()
+    assert values(world) == [None, "1", "1"] and states() == ["done", "needs promotion", "queued"]
+
+
+def test_the_scheduler_ends_a_soak_and_the_command_waits_for_it(world, bundle):
+    arguments = (*APPLY, "--wave", "env=dev:1s", "--wait", "--timeout", "0.1")
+    assert "applied on 3 of 3" in bundle(*arguments, objects=[world.config_map()])
+    healthy = dict(Delivery.objects.values_list("cluster", "health_since"))
+    assert healthy[A] - healthy[C] >= timedelta(seconds=1)
 
 
 def test_each_revision_needs_its_own_promotion_but_a_rollback_needs_none(world):

@@ -36,6 +36,7 @@ def test_the_demo_tells_its_story_and_leaves_nothing_behind(tmp_path):
         assert kubectl(member, "get", POLICIES, "-n", "apps").returncode == 0
         wait_for(lambda: "telemetry" in kubectl(member, "get", "configmaps", "-n", "platform").stdout, "the bundle")
         wait_for(lambda: "kubernetes.io/tls" in kubectl(member, "get", "secrets", "-n", "platform").stdout, "its key")
+        wait_for(lambda: "1/1" in kubectl(member, "get", "deployments", "-n", "platform").stdout, "its Pod")
         may_read = ["auth", "can-i", "list", "pods", "-n", "platform", "--as=someone", "--as-group=on-call@example.com"]
         wait_for(lambda: kubectl(member, *may_read).stdout == "yes\n", "the grant")
 

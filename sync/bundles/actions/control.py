@@ -48,8 +48,10 @@ def promote(name: str, actor: str, reason: str = "", *, revision: int | None = N
     if revision not in (None, bundle.revision.number):
         raise Refused(f"Bundle {name} is at revision {bundle.revision.number}, not {revision}. Look at it again.")
     gates = [(number, each) for number, each in enumerate(rollout.progress(bundle), 1) if each.state in GATES]
-    if not (bundle.gate and gates):
+    if not bundle.gate:
         raise Refused(f"Bundle {name} is {status.summary(name).status}, and no wave waits to be promoted.")
+    if not gates:
+        raise Refused(f"Bundle {name} is not ready on all the clusters that have it. Promote it once it is.")
     number, waiting = gates[0]
     if wave not in (None, number):
         raise Refused(f"Bundle {name} waits at wave {number}, not {wave}. Look at it again.")

@@ -31,7 +31,8 @@ class _Fields:
 
     def __init__(self, value: Any, path: str, known: Collection[str]) -> None:
         if not isinstance(value, dict):
-            raise Refused(f"{path or 'a bundle file'} must be a mapping with the keys {', '.join(known)}.")
+            keys = f"{', '.join(known)}, each followed by a colon and a plain space"
+            raise Refused(f"{path or 'a bundle file'} must be a mapping with the keys {keys}.")
         self.values, self._prefix = value, f"{path}." if path else ""
         for key, each in value.items():
             if key not in known:
@@ -56,8 +57,10 @@ class _Fields:
     def _text(self, key: str, value: Any) -> str:
         if key == "project" and type(value) is int:
             return str(value)
-        if not (isinstance(value, str) and value.isprintable()):
-            raise Refused(f"{self._prefix}{key} must be text on one line. Put it in quotes.")
+        if not isinstance(value, str):
+            raise Refused(f"{self._prefix}{key} must be text. Put it in quotes.")
+        if not value.isprintable():
+            raise Refused(f"{self._prefix}{key} holds a line break or an invisible character: {value[:60]!a}.")
         return value
 
 
@@ -115,9 +118,9 @@ def _parsed(document: Document) -> BundleFile:
 
 def _wave(value: Any, number: int) -> Wave:
     fields = _Fields(value, f"wave {number}", ("selector", "soak", "promote"))
-    if fields.values.get("promote", "auto") not in ("auto", "manual"):
-        raise Refused(f"promote in wave {number} must be manual or auto.")
-    return Wave(fields.text("selector"), fields.text("soak"), fields.text("promote") == "manual")
+    if (promote := fields.values.get("promote", "auto")) not in ("auto", "manual"):
+        raise Refused(f"promote in wave {number} must be manual or auto, not {str(promote)[:60]!r}.")
+    return Wave(fields.text("selector"), fields.text("soak"), promote == "manual")
 
 
 def as_document(name: str, target: Target, content: Content, manifests: list[str]) -> dict[str, Any]:
