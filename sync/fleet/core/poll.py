@@ -133,7 +133,17 @@ def _add_membership(poll: Poll, item: Any) -> None:
         poll.malformed[name] = "Skipped: the membership's labels, state or endpoint have the wrong shape."
         return
     server = server_url(short_name, location, poll.project, gke=platform == GKE)
-    poll.clusters[name] = Cluster(name, short_name, location, server, labels, uid, platform, state, cluster_missing)
+    poll.clusters[name] = Cluster(
+        name,
+        short_name,
+        location,
+        server,
+        labels,
+        uid=uid,
+        platform=platform,
+        state=state,
+        cluster_missing=cluster_missing,
+    )
 
 
 def _add_scope(poll: Poll, item: Any) -> None:

@@ -27,7 +27,7 @@ _GAPS = {
 }
 
 
-class Endings(Protocol):
+class AccessLookup(Protocol):
     """Tells which access ends with some bindings, or a cost's grants. The setting ACCESS_ENDINGS names its class."""
 
     def of(self, project: str, bindings: Collection[Pair], targets: Collection[str]) -> Sequence[object]: ...
