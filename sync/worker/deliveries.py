@@ -15,7 +15,7 @@ from sync.bundles.delivery.budget import Budget, Ledger
 from sync.bundles.delivery.due import DueTask, due_tasks
 from sync.bundles.models.bundles import Deliveries, Delivery
 from sync.bundles.models.delivery import GatewayUsage
-from sync.bundles.targets import ensure_targets_current, targeting
+from sync.bundles.targets import ensure_targets_current, is_configured, targeting
 from sync.worker.models import Lease
 from sync.worker.scheduler import MAX_THREADS, Source, Work
 
@@ -45,6 +45,9 @@ class ClusterWork(Work):
     # The revocations that need one request each, and those of them that the cluster has confirmed.
     simple: list[revocations.Revocation] = field(default_factory=list)
     confirmed: list[revocations.Revocation] = field(default_factory=list)
+    # Where to send a probe first, if anywhere.
+    server: str = ""
+    silence: outages.Silence | None = None
 
     def __post_init__(self) -> None:
         self.lease = self.task.lease
@@ -56,8 +59,12 @@ class ClusterWork(Work):
 
     def run(self) -> None:
         if self.simple:
-            self.confirmed = revocations.send(self.simple, self.budget)
-        else:
+            result = revocations.send(self.simple, self.budget)
+            self.silence, self.confirmed = (result, []) if isinstance(result, outages.Silence) else (None, result)
+            return
+        if self.server:
+            self.silence = outages.probe(self.task.cluster, self.server, self.budget)
+        if not self.silence:
             cluster.deliver(self.task.cluster, self.task.managed, self.task.priority, self.budget)
 
 
@@ -117,9 +124,14 @@ class DueDeliveries(Source):
         found = revocations.load([work.task.cluster for work in revoking])
         for work in revoking:
             work.simple = found.get(work.task.cluster, [])
+        probes = [work for work in _of_clusters(claimed) if work.task.probe and is_configured(work.task.project)]
+        addresses = outages.addresses([work.task.cluster for work in probes])
+        for work in probes:
+            work.server = address.server if (address := addresses.get(work.task.cluster)) else ""
 
     def record(self, finished: Sequence[Work]) -> None:
         revocations.record([each for work in _of_clusters(finished) for each in work.confirmed])
+        cluster.record_unanswered([work.silence for work in _of_clusters(finished) if work.silence])
 
     def close(self) -> None:
         self._ledger.close()

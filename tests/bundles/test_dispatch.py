@@ -11,13 +11,15 @@ import pytest
 from django.db import connections
 from django.utils import timezone
 
+from sync.access.actions import grants
+from sync.access.core.terms import RequestedGrant
 from sync.bundles import revisions, rollout
 from sync.bundles.actions import control
 from sync.bundles.core.content import Content, Target
 from sync.bundles.core.schedule import Priority
 from sync.bundles.delivery import budget
 from sync.bundles.models.bundles import Bundle, Delivery, Presence
-from sync.bundles.models.delivery import GatewayUsage, Outage
+from sync.bundles.models.delivery import GatewayUsage, Heartbeat, Outage
 from sync.bundles.queries import status
 from sync.bundles.targets import ensure_targets_current
 from sync.common.models import Installation
@@ -149,24 +151,48 @@ def test_probes_take_a_tenth_of_the_budget_unless_they_are_answered(world, confi
 
 def test_clusters_that_hang_give_up_their_slots(world, source, monkeypatch):
     monkeypatch.setitem(deliveries._SLOTS, "changes", 2)
-    crowd(world, 10, "far")
-    asked, answer = threading.Semaphore(0), threading.Event()
+    crowd(world, 6, "far")
+    asked, answer = set(), threading.Event()
 
     def hang(call):
         if call.cluster != B:
-            asked.release()
+            asked.add(call.cluster)
             answer.wait(60)
 
     world.gateway.intercept = hang
     grant(world, scope="far")
-    world.submit([world.config_map()], scopes=["web"])
-    scheduler = Scheduler(source)
-    with closing(scheduler.rounds()) as rounds:
+    with closing(Scheduler(source).rounds()) as rounds:
         try:
+            wait_for(lambda: next(rounds) or len(asked) == 6, "six requests from two slots")
+            world.submit([world.config_map()], scopes=["web"])
             wait_for(lambda: next(rounds) or status.summary("base").status == "applied", "the live cluster")
-            assert all(asked.acquire(timeout=10) for _ in range(10)) and len(scheduler.running) >= 10
         finally:
             answer.set()
+
+
+def test_a_small_bundle_does_not_queue_behind_a_large_one(world, source):
+    crowd(world, 10, "far")
+    grant(world, scope="far")
+    world.submit([world.config_map()], scopes=["web"])
+    assert offered(source)[1] == (B, False, Priority.CHANGE)
+
+
+def test_work_that_waits_says_what_for_and_how_long(world, configure, bundle, admin_client):
+    configure(FLEETUI_GATEWAY_REQUESTS_PER_MINUTE="10")
+    world.submit([world.config_map()], scopes=["web"])
+    name = grants.add(RequestedGrant("web", "view", groups=["team"], cluster_wide=True), "operator").grants[0].name
+    assert "Waiting for a worker, as none is running: 1 cluster." in bundle("status", "base")
+    Heartbeat.objects.create(at=timezone.now() + timedelta(hours=1))
+    GatewayUsage.objects.create(project="123", seconds={str(int(time.time()) + 100): 8})
+    expected = "Waiting for the request budget of fleet 123: 1 cluster, for about 3 minutes."
+    assert expected in bundle("status", "base")
+    for path in ("/bundles/base/", "/api/v1/bundles/base", f"/access/grants/{name}/", f"/api/v1/grants/{name}"):
+        assert expected in admin_client.get(path).text, path
+    GatewayUsage.objects.all().delete()
+    world.gateway.disconnect(B)
+    world.run()
+    [wait] = status.bundle_status("base").waits
+    assert wait.startswith("Waiting for an answer: 1 cluster. The next probe is in about ")
 
 
 def test_only_the_last_delivery_of_a_batch_counts_the_bundle(world, monkeypatch):

@@ -17,6 +17,7 @@ from sync.access.core.terms import MAX_GRANTS, RequestedGrant, SubjectKind, Term
 from sync.access.queries import grants as queries
 from sync.access.queries.overlap import kept_after
 from sync.bundles.core.documents import File
+from sync.bundles.queries.waits import waits
 from sync.common.core.durations import parse_duration
 from sync.common.listing import parse_filter
 from sync.kube.core.steps import Outcome
@@ -98,6 +99,10 @@ class GrantStatus(GrantTerms):
     done: int = Field(description="Clusters that hold it or, once it has ended, that confirmed it gone")
     abandoned: int
     outstanding: dict[str, int] = Field(description="The other clusters, by their state")
+
+
+class GrantDetail(GrantStatus):
+    waits: list[str] = Field(description="What its clusters wait for, and about how long")
 
 
 class GrantsDone(Message):
@@ -185,9 +190,9 @@ def approve_grant_removals(request: HttpRequest, body: GrantClusters) -> Any:
     return {"message": f"Removals approved: {grants.approve(body.clusters, actor(request), body.reason):,}."}
 
 
-@router.get("/grants/{name}", response=GrantStatus, summary="Show a grant, or follow its revocation")
+@router.get("/grants/{name}", response=GrantDetail, summary="Show a grant, or follow its revocation")
 def get_grant(request: HttpRequest, name: str) -> Any:
-    return queries.progress([queries.find(name)])[0].facts()
+    return queries.progress([queries.find(name)])[0].facts() | {"waits": waits(name)}
 
 
 @router.get(

@@ -19,6 +19,7 @@ from fleetui.common.pages import (
 from sync.access.queries import grants, report, team
 from sync.access.queries.criteria import AccessFilter
 from sync.access.queries.overlap import other_access
+from sync.bundles.queries.waits import waits
 from sync.common.listing import Filter, paginate, parse_filter
 
 _STUCK_SHOWN = 10
@@ -42,6 +43,7 @@ def grant(request: HttpRequest, name: str) -> HttpResponseBase:
     context = {
         "grant": found,
         "progress": grants.progress([found])[0],
+        "waits": waits(found.name),
         "gone_at": grants.gone_at(found),
         "page": paged(request, grants.clusters_of(found)),
         "confirmed": paginate(grants.confirmations(found), request.GET.get("confirmed_page", "")),

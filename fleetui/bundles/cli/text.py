@@ -36,6 +36,7 @@ def report(summary: BundleStatus) -> str:
     held = summary.held
     objects = f"{summary.objects:,}" if summary.objects else "from each cluster's Secret"
     lines = [progress(summary), f"Target: {summary.target}. Objects: {objects}."]
+    lines += summary.waits
     if summary.waves:
         waves = [(w.number, w.title, w.state, f"{w.healthy}/{w.clusters}", _gate(w)) for w in summary.waves]
         lines += ["", table(("wave", "clusters", "state", "healthy", "then"), waves)]

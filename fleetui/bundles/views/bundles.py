@@ -16,6 +16,7 @@ from fleetui.common.roles import Role, actor, require
 from sync.bundles.actions import control
 from sync.bundles.models.bundles import Bundle
 from sync.bundles.queries import detail, status, waves
+from sync.bundles.queries.waits import waits
 from sync.common.core.errors import Refused
 
 
@@ -42,6 +43,7 @@ def clusters(request: HttpRequest, name: str) -> HttpResponseBase:
 
     context = {
         "causes": status.causes(bundle),
+        "waits": waits(name),
         "held": status.held(bundle),
         "phases": status.PHASES,
         "panels": panels.on_bundle(bundle),

@@ -14,6 +14,7 @@ from sync.access.queries import grants as queries
 from sync.access.queries.overlap import kept_after
 from sync.bundles.core.schedule import DeliveryState
 from sync.bundles.models.delivery import Heartbeat
+from sync.bundles.queries.waits import waits
 from sync.common.core.errors import FleetuiError, NeedsConfirmation, Refused
 from sync.common.core.modes import Mode
 from sync.common.models import Installation
@@ -62,9 +63,10 @@ class Command(base.Command):
         found, facts, parts = self._waited(args, names), [], []
         for each in found:
             rows, gone = list(queries.clusters_of(each.grant)), list(queries.confirmations(each.grant))
-            kept = kept_after([each.grant.name])
+            kept, waiting = kept_after([each.grant.name]), waits(each.grant.name)
             facts.append(each.facts() | {"deliveries": rows, "confirmations": gone, "other_access": kept.lines})
-            parts += [text.listing([each]), text.clusters(rows) if rows else ""]
+            facts[-1]["waits"] = waiting
+            parts += [text.listing([each]), "\n".join(waiting), text.clusters(rows) if rows else ""]
             parts += [text.confirmations(gone) if gone else "", kept.after_revoking()]
         self.emit(facts, "\n\n".join(filter(None, parts)))
         _require_success(args, found)

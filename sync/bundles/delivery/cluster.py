@@ -1,12 +1,14 @@
 """One cluster's task: runs its due deliveries, and records how each ended and when it runs again."""
 
 import logging
+from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 
 from django.db import Error as DatabaseError
 from django.db import transaction
-from django.db.models import Min
+from django.db.models import Exists, Min, OuterRef
 from django.utils import timezone
 from opentelemetry import trace
 
@@ -18,7 +20,7 @@ from sync.bundles.delivery.budget import Budget
 from sync.bundles.delivery.inventory import Interrupted
 from sync.bundles.delivery.live import Reader, connect
 from sync.bundles.delivery.pipeline import Report, run_delivery
-from sync.bundles.models.bundles import Deliveries, Delivery
+from sync.bundles.models.bundles import Deliveries, Delivery, InventoryItem
 from sync.bundles.rollout import advance, advance_if_settled
 from sync.bundles.targets import ensure_targets_current, is_configured, targeting, why_unusable
 from sync.common.core.errors import FleetuiError
@@ -63,7 +65,7 @@ def deliver(
     if was_out and budget.was_answered:
         outages.end(cluster)
     elif outage and not (budget.was_answered or budget.was_throttled):
-        outages.note(cluster, outage.reason)
+        outages.note({cluster: outage.reason})
 
 
 def _run_due(
@@ -86,7 +88,7 @@ def _run_due(
         current = ahead[0]
         seen.append(current.pk)
         budget.priority, answers = Priority(current.priority), member.answers
-        report = outage or _attempt(current, membership, reader, installation, probe=budget.probing)
+        report = outage or _attempt(current, membership, reader, installation)
         _record(current, report)
         if member.answers == answers:
             # One broken API of a cluster that does answer must not keep its other bundles waiting.
@@ -106,7 +108,7 @@ def _unusable(membership: Membership | None) -> Report:
     return Report(DeliveryState.UNREACHABLE, why_unusable(membership.state, membership.cluster_missing), parked=True)
 
 
-def _attempt(delivery: Delivery, membership: Membership, reader: Reader, installation: str, *, probe: bool) -> Report:
+def _attempt(delivery: Delivery, membership: Membership, reader: Reader, installation: str) -> Report:
     revoking = delivery.policy.urgent_removals and delivery.leaving_since
     if not (is_configured(delivery.project) or revoking):
         # Nothing polls that fleet, so what is known of it only gets older.
@@ -116,8 +118,6 @@ def _attempt(delivery: Delivery, membership: Membership, reader: Reader, install
     try:
         attributes = {"cluster": delivery.cluster, "bundle": delivery.bundle.name}
         with _tracer.start_as_current_span("deliver", attributes=attributes):
-            if probe:
-                _probe(reader.member)
             return run_delivery(delivery, membership, reader, installation)
     except KubeError as error:
         return Report(DeliveryState.UNREACHABLE if error.outage else DeliveryState.REJECTED, str(error))
@@ -133,13 +133,33 @@ def _attempt(delivery: Delivery, membership: Membership, reader: Reader, install
         )
 
 
-def _probe(member: Member) -> None:
-    """Any reply of the cluster's own will do, even a refusal."""
-    try:
-        member.request("GET", "/version")
-    except KubeError:
-        if not member.answers:
-            raise
+def record_unanswered(silences: Sequence[outages.Silence]) -> None:
+    """Put off what was due on clusters that gave no answer, in a few statements for all of them."""
+    if not (by_cluster := {each.cluster: each for each in silences}):
+        return
+    now, alike, ended, bundles = timezone.now(), defaultdict(list), [], {}
+    due = Delivery.objects.filter(cluster__in=by_cluster, due_at__lte=now).select_related("bundle").order_by("pk")
+    claims = InventoryItem.objects.filter(delivery=OuterRef("pk"), claimed=True)
+    with transaction.atomic():
+        for delivery in due.annotate(has_claims=Exists(claims)).select_for_update(of=["self"]):
+            silence = by_cluster[delivery.cluster]
+            report = Report(DeliveryState.UNREACHABLE, silence.reason)
+            if delivery.due_at and delivery.due_at > silence.asked_at:
+                continue  # it was woken meanwhile
+            if (delivery.leaving_since and not delivery.has_claims) or delivery.health == Health.PROGRESSING:
+                ended.append((delivery, report))
+                continue
+            alike[tuple(_changed_fields(delivery, report, now).items())].append(delivery.pk)
+            if delivery.state != report.state:
+                bundles[delivery.bundle_id] = delivery.bundle
+        for changes, pks in alike.items():
+            Delivery.objects.filter(pk__in=pks).update(**dict(changes))
+    # These may end a removal or pass a deadline.
+    for delivery, report in ended:
+        _record(delivery, report)
+    outages.note({each.cluster: each.reason for each in silences})
+    for bundle in bundles.values():
+        advance_if_settled(bundle.pk, health_gate=bundle.target.rollout.health_gate)
 
 
 def _record(delivery: Delivery, report: Report) -> None:

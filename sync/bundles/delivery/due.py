@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import Q, QuerySet, TextField, Value
-from django.db.models.functions import Substr
+from django.db.models import Q, QuerySet, TextField, Value, Window
+from django.db.models.functions import RowNumber, Substr
 
 from sync.bundles.core.schedule import Priority, requests_for
 from sync.bundles.models.bundles import Deliveries
@@ -39,7 +39,9 @@ def due_tasks(due: Deliveries, now: datetime, usages: Iterable[GatewayUsage]) ->
     silent = Outage.objects.values("cluster")
     grants, bundles = Q(cluster__in=_leased(True)), Q(cluster__in=_leased(False))
     answering = due.exclude(cluster__in=silent).exclude(grants, managed=True).exclude(bundles, managed=False)
-    yield from _tasks(answering.order_by("priority", "due_at", "pk"), probe=False)
+    # Bundles take turns, so that a small one never queues behind a large one's clusters.
+    turn = Window(RowNumber(), partition_by=["bundle", "priority"], order_by=["due_at", "pk"])
+    yield from _tasks(answering.order_by("priority", turn, "due_at", "pk"), probe=False)
     if silent.exists():
         # The longest wait first, or clusters with a revocation could take every probe.
         yield from _tasks(due.filter(cluster__in=silent).exclude(grants | bundles).order_by("due_at", "pk"), probe=True)

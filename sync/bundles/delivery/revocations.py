@@ -14,14 +14,12 @@ from django.utils import timezone
 from sync import config
 from sync.bundles.core.policy import GRANT
 from sync.bundles.core.schedule import DeliveryState, Priority
-from sync.bundles.delivery import cluster
+from sync.bundles.delivery import cluster, outages
 from sync.bundles.delivery.budget import Budget
 from sync.bundles.delivery.inventory import history_row, titled
 from sync.bundles.models.bundles import Delivery, InventoryItem, Presence
 from sync.bundles.rollout import advance_if_settled
-from sync.bundles.targets import why_unusable
 from sync.fleet.models.history import Change
-from sync.fleet.models.topology import Membership
 from sync.kube.apply import apply_steps
 from sync.kube.core.steps import Failure, Outcome, Ref, Step
 from sync.kube.gateway import Member
@@ -42,9 +40,7 @@ def load(clusters: Sequence[str]) -> dict[str, list[Revocation]]:
     """By cluster, the revoked grants whose one binding was last seen as we wrote it, on the same cluster."""
     if not clusters:
         return {}
-    memberships = Membership.objects.at().filter(name__in=clusters)
-    rows = memberships.values_list("name", "uid", "server", "state", "cluster_missing")
-    servers = {(name, uid): server for name, uid, server, state, missing in rows if not why_unusable(state, missing)}
+    servers = {(name, each.uid): each.server for name, each in outages.addresses(clusters).items()}
     items = InventoryItem.objects.filter(
         delivery__cluster__in=clusters,
         delivery__managed=True,
@@ -67,13 +63,15 @@ def load(clusters: Sequence[str]) -> dict[str, list[Revocation]]:
     return found
 
 
-def send(revocations: Sequence[Revocation], budget: Budget) -> list[Revocation]:
-    """Carry out one cluster's revocations. Returns those that are left to `record`."""
-    first = revocations[0]
+def send(revocations: Sequence[Revocation], budget: Budget) -> list[Revocation] | outages.Silence:
+    """Carry out one cluster's revocations. Returns what is left to record."""
+    first, now = revocations[0], timezone.now()
     member = Member(config.current(), first.cluster, first.server, budget, {})
     # One request is enough to find that a cluster does not answer.
     results = apply_steps(member, [first.step])
     if results[0].failure is Failure.UNREACHABLE:
+        if not (budget.was_answered or budget.was_throttled):
+            return outages.Silence(first.cluster, results[0].reason, now)
         cluster.deliver(first.cluster, True, Priority.REVOCATION, budget, unreachable=results[0].reason)
         return []
     if rest := revocations[1 : member.connections]:

@@ -77,6 +77,23 @@ class GatewayUsage(models.Model):
             room = min(room, allowance(PROBE_SHARE) - sum(recent(self.probes, now).values()))
         return max(0, room)
 
+    def seconds_until(self, requests: int, priority: Priority, now: float) -> float:
+        """About how long the budget keeps so many requests waiting."""
+        if (short := requests - self.room(priority, now)) <= 0:
+            return 0
+        counts, allowed = recent(self.seconds, now), allowance(priority.share)
+        minutes, rest = divmod(short - 1, allowed)
+        # Room comes back as the counted seconds leave the window, once there are fewer than allowed.
+        rest += max(0, sum(counts.values()) - allowed)
+        for second in sorted(counts):
+            if (rest := rest - counts[second]) < 0:
+                return (minutes + 1) * WINDOW_SECONDS + int(second) + 1 - now
+        return (minutes + 1) * WINDOW_SECONDS
+
+    def per_second(self, now: float) -> float:
+        """The rate of the last ten seconds."""
+        return sum(count for second, count in self.seconds.items() if int(second) > now - 10) / 10
+
     def count(self, requests: int, now: float, *, probe: bool = False) -> None:
         self.seconds, self.probes = recent(self.seconds, now), recent(self.probes, now)
         for counts in (self.seconds, self.probes) if probe else (self.seconds,):

@@ -13,6 +13,7 @@ from sync.bundles.core.schedule import DeliveryState
 from sync.bundles.core.waves import WaveState
 from sync.bundles.models.bundles import Bundle, Delivery, InventoryItem
 from sync.bundles.queries import waves
+from sync.bundles.queries.waits import waits
 from sync.bundles.queries.waves import WaveRow
 from sync.common.core.errors import NotFound
 from sync.common.core.plan_ids import plan_id
@@ -98,6 +99,7 @@ class Held:
 @dataclass(frozen=True)
 class BundleStatus(Summary):
     causes: list[Cause]
+    waits: Annotated[list[str], "What its clusters wait for, and about how long"]
     held: Held
     waves: Annotated[list[WaveRow], "Empty without waves or a canary"]
     health_gate: bool
@@ -152,6 +154,7 @@ def bundle_status(name: str) -> BundleStatus:
     return BundleStatus(
         **vars(summaries([bundle])[0]),
         causes=causes(bundle),
+        waits=waits(name),
         held=held(bundle),
         waves=waves.of_bundle(bundle),
         health_gate=policy.health_gate,

@@ -1,0 +1,125 @@
+"""A worker that stands still, as after SIGSTOP, loses its leases and writes nothing stale when it wakes."""
+
+import secrets
+import sqlite3
+import threading
+from contextlib import closing, contextmanager, nullcontext
+from datetime import timedelta
+from pathlib import Path
+
+import psutil
+import pytest
+from django.db import connection, transaction
+from django.utils import timezone
+
+from sync import leases
+from sync.bundles.models.delivery import Heartbeat
+from sync.worker import metrics
+from sync.worker.models import Job, LeaseHolder
+from tests.bundles.fixtures import gateway
+from tests.processes import alive, run, wait_for
+
+__all__ = ["gateway"]
+
+
+@contextmanager
+def frozen(server, between_transactions):
+    """Parents first, or they would see a child stop and replace it."""
+    family = [psutil.Process(server.process.pid)]
+    for parent in family:
+        family += parent.children()
+    try:
+        with between_transactions:
+            for process in family:
+                process.suspend()
+                wait_for(lambda process=process: process.status() == psutil.STATUS_STOPPED)
+        yield
+    finally:
+        for process in reversed(family):
+            process.resume()
+
+
+@contextmanager
+def sqlite_write_lock(environment):
+    with closing(sqlite3.connect(Path(environment["FLEETUI_DATA_DIR"], "fleetui.sqlite3"), timeout=30)) as database:
+        database.execute("BEGIN IMMEDIATE")
+        yield
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgres"])
+def test_another_worker_takes_over_and_the_frozen_one_writes_nothing_stale(
+    request, database, small_fleet, gateway, serve, environment
+):
+    if database == "postgres":
+        url = request.getfixturevalue("postgres").create_database()
+        environment.update(DATABASE_URL=url, FLEETUI_SECRET_KEY=secrets.token_urlsafe(50))
+    environment.update(FLEETUI_LEASE_SECONDS="3", FLEETUI_REQUEST_TIMEOUT_SECONDS="120", FLEETUI_DELIVERY_WORKERS="1")
+    terms = ["--scope", "web", "--role", "view", "--group", "team@example.com", "--cluster-wide"]
+    about_to_write, go_on = threading.Event(), threading.Event()
+
+    def stall_the_last_read(call):
+        if call.path.endswith("/clusterroles/view"):
+            about_to_write.set()
+            go_on.wait(60)
+
+    gateway.intercept = stall_the_last_read
+    first = serve()
+    wait_for(lambda: first.listed("123", "web"))
+    assert run(environment, "grant", "add", *terms).returncode == 0
+    assert about_to_write.wait(60)
+    in_a_pass = small_fleet.fail("hang", on="memberships")
+    wait_for(lambda: in_a_pass.hits)
+    with frozen(first, sqlite_write_lock(environment) if database == "sqlite" else nullcontext()):
+        go_on.set()
+        small_fleet.heal()
+        small_fleet.add_cluster("d")
+        second = serve()
+        wait_for(lambda: second.listed("123") == small_fleet.secret_names(), "the second worker's pass")
+        wait_for(lambda: any(call.writes for call in list(gateway.calls)), "the second worker's write")
+        assert run(environment, "grant", "revoke", *terms, "--wait").returncode == 0
+        gateway.calls.clear()
+    for work in ("delivery", "passes"):
+        wait_for(lambda work=work: f"The {work} queue was cut off" in first.output, f"the {work} queue to give up")
+    assert not any(call.writes for call in gateway.calls)
+    assert second.listed("123") == small_fleet.secret_names()
+
+
+def test_the_supervisor_replaces_a_single_frozen_process(small_fleet, serve):
+    server = serve("--only", "worker")
+
+    def queue_processes():
+        found = [child for part in psutil.Process(server.process.pid).children() for child in part.children()]
+        return len(found) == 10 and found
+
+    stopped = wait_for(queue_processes)[0]
+    stopped.suspend()
+    wait_for(lambda: not alive(stopped), "the frozen process to be killed")
+    wait_for(queue_processes)
+
+
+def lose_the_lease():
+    """As another process would, on a connection of its own."""
+    thread = threading.Thread(target=lambda: (LeaseHolder.objects.all().delete(), connection.close()))
+    thread.start()
+    thread.join()
+
+
+@pytest.mark.parametrize("scope", [transaction.atomic, nullcontext])
+def test_a_holder_that_was_removed_commits_nothing_and_sends_no_write(transactional_db, scope):
+    with leases.lease("pass:123"):
+        lose_the_lease()
+        with pytest.raises(leases.LeaseLost), scope():
+            Job.objects.create(name="stale", due_at=timezone.now())
+        with pytest.raises(leases.LeaseLost):
+            leases.check()
+    assert not Job.objects.exists()
+
+
+def test_the_heartbeat_is_not_fresh_while_a_lease_has_lapsed(db):
+    now = timezone.now()
+    Heartbeat.objects.create(at=now + timedelta(minutes=1))
+    Job.objects.create(name="trim:", due_at=now, started_at=now)
+    assert Heartbeat.is_fresh()
+    LeaseHolder.objects.create(token=1, renewed_at=now - timedelta(minutes=5))
+    assert not Heartbeat.is_fresh()
+    assert next(metrics.collect()).samples[0].value == pytest.approx(now.timestamp() - 300, abs=1)
