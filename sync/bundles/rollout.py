@@ -11,6 +11,7 @@ from sync.bundles.core.readiness import Health
 from sync.bundles.core.schedule import DeliveryState, Priority, batch_size
 from sync.bundles.core.waves import GATES, ClusterProgress, WaveProgress, WaveState, into_waves, judge
 from sync.bundles.models.bundles import Bundle, Deliveries, Delivery, Revision
+from sync.bundles.models.delivery import Outage
 from sync.fleet.models.topology import Membership
 
 
@@ -91,9 +92,11 @@ def _next_batch(bundle: Bundle, deliveries: Deliveries) -> str:
 def cluster_progress(bundle: Bundle) -> list[ClusterProgress]:
     gated, admitted = bundle.target.rollout.health_gate, Q(wanted=bundle.revision_id)
     facts = admitted, Q(applied=bundle.revision_id), admitted & stopping(gated), admitted & busy(gated)
+    silent = Q(cluster__in=Outage.objects.values("cluster"))
     rows = Delivery.objects.filter(bundle=bundle, leaving_since=None).values_list(
         "cluster",
-        "state",
+        # So that a rollout does not begin with a cluster which another delivery has found to give no answer.
+        Case(When(~admitted & silent, then=Value(DeliveryState.UNREACHABLE.value)), default="state"),
         "wanted",
         *(Case(When(fact, then=True), default=False) for fact in facts),
         "health" if gated else Value(Health.READY.value),

@@ -170,6 +170,17 @@ def test_clusters_that_hang_give_up_their_slots(world, source, monkeypatch):
             answer.set()
 
 
+def test_a_rollout_neither_begins_with_nor_waits_for_a_cluster_that_is_known_to_be_dead(world, source):
+    grant(world, scope="pay")
+    world.gateway.disconnect(A)
+    world.run()
+    world.submit([world.config_map()])
+    assert status.summary("base").counts == {"pending": 1, "queued": 1}
+    world.step()
+    source.offer([])
+    assert status.summary("base").counts == {"unreachable": 1, "applied": 1}
+
+
 def test_a_small_bundle_does_not_queue_behind_a_large_one(world, source):
     crowd(world, 10, "far")
     grant(world, scope="far")
