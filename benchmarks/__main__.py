@@ -12,7 +12,18 @@ import django
 from sync.sandbox.isolation import isolate
 
 # Each is a module here that has `run(bench)`.
-BENCHMARKS = ["access", "bundles", "certificates", "commands", "footprint", "generator", "pages", "passes", "scale"]
+BENCHMARKS = [
+    "access",
+    "bundles",
+    "certificates",
+    "commands",
+    "footprint",
+    "generator",
+    "inputs",
+    "pages",
+    "passes",
+    "scale",
+]
 
 
 def main():

@@ -18,6 +18,15 @@ def is_poll(request: HttpRequest) -> bool:
     return HEADER in request.headers
 
 
+def shown(request: HttpRequest) -> QueryDict:
+    """The digest of each region that the browser shows."""
+    return QueryDict(request.headers[HEADER])
+
+
+def reload() -> HttpResponse:
+    return HttpResponse(status=204, headers={"HX-Refresh": "true"})
+
+
 def pin(request: HttpRequest) -> str:
     """The page's `data-pin`: which version of its subject the browser shows, and must go on showing."""
     return request.headers.get(PIN_HEADER, "")
@@ -27,16 +36,17 @@ def region(request: HttpRequest, name: str, content: SafeString, busy: bool, pau
     digest = hashlib.blake2b(f"{busy}{_VOLATILE.sub('', content)}".encode(), digest_size=8).hexdigest()
     markup = '<live-region id="{}" class="live" data-digest="{}"{}{}>{}</live-region>'
     flag = " data-busy" if busy else ""
-    if is_poll(request) and not paused and QueryDict(request.headers[HEADER]).get(name, digest) != digest:
+    if is_poll(request) and not paused and shown(request).get(name, digest) != digest:
         _changed(request).append(format_html(markup, name, digest, flag, SafeString(' hx-swap-oob="true"'), content))
     return format_html(markup, name, digest, flag, "", content)
 
 
 def changes(request: HttpRequest, page: HttpResponse) -> HttpResponse:
-    shown = QueryDict(request.headers[HEADER])
-    if page.status_code >= 400 and any(f'<live-region id="{name}"'.encode() not in page.content for name in shown):
+    if page.status_code >= 400 and any(
+        f'<live-region id="{name}"'.encode() not in page.content for name in shown(request)
+    ):
         # What the browser shows is gone, such as the last page of a list that shrank.
-        return HttpResponse(status=204, headers={"HX-Refresh": "true"})
+        return reload()
     changed = _changed(request)
     return HttpResponse("".join(changed), status=200 if changed else 204)
 

@@ -111,7 +111,7 @@ def action(
 
 def back(request: HttpRequest) -> HttpResponse:
     if "HX-Request" in request.headers:
-        return HttpResponse(status=204, headers={"HX-Refresh": "true"})
+        return live.reload()
     target = request.POST.get("next") or request.headers.get("Referer", "")
     safe = "/" in target and target.isprintable() and url_has_allowed_host_and_scheme(target, {request.get_host()})
     return redirect(target if safe else "/")

@@ -17,8 +17,8 @@ from sync.access.models import Grant, TeamEntry, TeamGap
 from sync.accounts.models import OperatorAction, SignInAttempt, Submission
 from sync.argo.models import Caller
 from sync.bundles.certificates.models import Authority, Certificate
-from sync.bundles.models.bundles import Draft, Presence
-from sync.bundles.models.delivery import DryRun, Outage
+from sync.bundles.models.bundles import Draft, Presence, Revision
+from sync.bundles.models.delivery import Discovery, DryRun, Outage
 from sync.fleet.models.history import Change, Run, Trimmed
 from sync.fleet.models.topology import Binding, Membership, Scope, Snapshot
 
@@ -64,6 +64,8 @@ def expired_rows(now: datetime, cutoff: datetime) -> Iterator[QuerySet[Any]]:
     # Presence comes before Grant, which stays for as long as a Presence names it.
     for model in (Presence, Grant, TeamEntry, TeamGap, Authority, Certificate, Draft, DryRun, Outage, SignInAttempt):
         yield model.trimmable(cutoff)
+    yield Revision.trimmable(cutoff)
+    yield Discovery.objects.exclude(cluster__in=Membership.objects.at().values("name"))
     yield Submission.trimmable(cutoff)
     yield Caller.objects.filter(last_seen__lt=now - _CALLERS_KEPT)
     yield Task.objects.filter(stopped__lt=now - _FAILED_TASKS_KEPT)

@@ -24,9 +24,9 @@ KEPT = {
     "one row, or one per fleet": "ArgoCache Fleet GatewayUsage Heartbeat Installation MatchedTargeting Trimmed",
     "one for each job": "Job",
     "deleted when its process ends": "Lease LeaseHolder",
-    "deleted when what it describes ends": "Announcement Answer Delivery Discovery Problem Removal TeamRead",
+    "deleted when what it describes ends": "Announcement Answer Delivery Problem Removal TeamRead",
     "replaced by each read of Argo CD": "Application ApplicationSet ClusterSecret",
-    "deleted with its bundle, delivery or grant": "Abandonment InventoryItem Placement Restart Revision Source",
+    "deleted with its bundle, delivery or grant": "Abandonment InventoryItem Placement Restart Source",
     "made and ended by an operator": "Bundle Group Identity LogEntry Protection Token User",
     "managed by Django or django-q2": "ContentType OrmQ Permission Schedule",
 }

@@ -58,6 +58,7 @@ class BundleManifests(Input):
         order = None if self.waves is None else listed
         target = with_rollout(target, order, self.canary, self.health_gate, self.deadline)
         files = [File("manifests", self.manifests.encode(errors="surrogatepass"))] if self.manifests else []
+        self.manifests = ""  # it can take 80 MB, which the rest of the request needs
         options = self.namespace, self.adopt, self.force_conflicts, self.from_secret, self.only, self.sentinel
         return content_of(files, *options, cluster_values=self.cluster_values, bundle=name), target
 

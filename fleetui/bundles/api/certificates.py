@@ -5,12 +5,13 @@ from typing import Any
 from django.http import HttpRequest
 from ninja import Field
 
-from fleetui.common.api.base import Reason
+from fleetui.common.api.base import Id, Reason
 from fleetui.common.api.filters import filtered
 from fleetui.common.api.router import ApiRouter
 from fleetui.common.api.schemas import page_of, schema_of
 from fleetui.common.roles import Role, actor, require
 from sync.bundles.agents import queries as agents
+from sync.bundles.certificates import detail
 from sync.bundles.certificates import queries as certificates
 from sync.bundles.certificates.actions import Rotations, rotate
 from sync.bundles.queries import status
@@ -50,6 +51,11 @@ def get_authority(request: HttpRequest, cluster: str) -> Any:
 @require(Role.DEPLOYER)
 def rotate_authorities(request: HttpRequest, body: RotationRequest) -> Any:
     return rotate(actor(request), body.reason, clusters=body.clusters, bundle=body.bundle, everywhere=body.all)
+
+
+@router.get("/certificates/{number}", response=schema_of(detail.CertificateDetail), summary="Show a certificate")
+def get_certificate(request: HttpRequest, number: Id) -> Any:
+    return detail.certificate(number)
 
 
 @router.get(

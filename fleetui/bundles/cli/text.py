@@ -17,7 +17,7 @@ def tally(counts: dict[str, int]) -> str:
 def progress(summary: Summary) -> str:
     others = tally({phase: count for phase, count in summary.counts.items() if phase != "applied"})
     if summary.status == "deleting":
-        return f"{summary.name}: deleting; {summary.leaving:,} left to confirm ({others})"
+        return f"{summary.name}: deleting; {summary.deletion} ({others})"
     facts = f"applied on {summary.applied:,} of {summary.clusters:,} clusters, ready on {summary.ready:,}"
     return f"{summary.name} revision {summary.revision}: {summary.status}; {facts}" + (f" ({others})" if others else "")
 

@@ -11,6 +11,7 @@ from django.urls import path
 
 from fleetui.bundles import panels
 from fleetui.bundles.views.export import download
+from fleetui.common import live
 from fleetui.common.pages import Context, action, filter_of, page, paged, paged_alone, reason, show, show_filtered
 from fleetui.common.roles import Role, actor, require
 from sync.bundles.actions import control
@@ -35,6 +36,8 @@ def bundle_list(request: HttpRequest) -> HttpResponseBase:
 
 @page
 def clusters(request: HttpRequest, name: str) -> HttpResponseBase:
+    if detail.deletion(name):
+        return history(request, name)
     bundle = status.find(name)
 
     def load() -> Context:
@@ -74,6 +77,7 @@ def revision(request: HttpRequest, name: str, number: int) -> HttpResponseBase:
     found, entries = detail.revision_changes(bundle, number)
     context = {
         "revision": found,
+        "after_gap": number > 1 and not bundle.revisions.filter(number=number - 1).exists(),
         "counts": dict(Counter(str(entry.outcome) for entry in entries)),
         "page": paged_alone(request, sorted(entries, key=lambda entry: entry.outcome == "unchanged")),
     }
@@ -82,6 +86,11 @@ def revision(request: HttpRequest, name: str, number: int) -> HttpResponseBase:
 
 @page
 def history(request: HttpRequest, name: str) -> HttpResponseBase:
+    if deletion := detail.deletion(name):
+        found = paged(request, detail.changes(name))
+        if live.is_poll(request) and "rollout" in live.shown(request):
+            return live.reload()  # the browser still shows the bundle
+        return show(request, "bundles/deleted.html", {"name": name, "deletion": deletion, "page": found})
     context = _frame(status.find(name), "history") | {"page": paged_alone(request, detail.changes(name))}
     return show(request, "bundles/history.html", context)
 

@@ -5,8 +5,9 @@ from typing import Any
 from django.http import HttpRequest, HttpResponseBase
 from django.urls import path
 
-from fleetui.common.pages import Context, action, filter_of, page, paged, reason, show_filtered
+from fleetui.common.pages import Context, action, filter_of, page, paged, reason, show, show_filtered
 from fleetui.common.roles import Role, actor, require
+from sync.bundles.certificates import detail
 from sync.bundles.certificates import queries as certificates
 from sync.bundles.certificates.actions import rotate
 
@@ -21,6 +22,11 @@ def certificate_list(request: HttpRequest) -> HttpResponseBase:
     return show_filtered(request, "bundles/certificates/list.html", load, context)
 
 
+@page
+def certificate(request: HttpRequest, number: int) -> HttpResponseBase:
+    return show(request, "bundles/certificates/detail.html", {"found": detail.certificate(number)})
+
+
 @require(Role.DEPLOYER)
 @action
 def rotate_authorities(request: HttpRequest) -> str:
@@ -31,5 +37,6 @@ def rotate_authorities(request: HttpRequest) -> str:
 
 urlpatterns = [
     path("certificates/", certificate_list, name="certificates"),
+    path("certificates/<int:number>/", certificate, name="certificate"),
     path("certificates/rotate/", rotate_authorities, name="certificates-rotate"),
 ]

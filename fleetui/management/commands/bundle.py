@@ -17,9 +17,10 @@ from sync.bundles.core.content import Content, Target
 from sync.bundles.queries import detail, preview, status, waves
 from sync.common.core.errors import FleetuiError, NeedsConfirmation, Refused
 from sync.common.core.shapes import as_data
-from sync.common.core.wording import some
+from sync.common.core.wording import some, stamp
 from sync.fleet.core.cluster_names import one_each
 
+_LAST_OPERATIONS = 1_000
 # Stores a revision. Its argument says whether a mass removal is confirmed.
 _Action = Callable[[bool], submit.Submitted]
 
@@ -90,6 +91,12 @@ class Command(base.Command):
             self._list(args)
 
     def _history(self, args: Namespace) -> None:
+        if deletion := detail.deletion(args.name):
+            columns = ("at", "cluster", "outcome", "kind", "name", "reason")
+            changes = list(detail.changes(args.name).values(*columns)[:_LAST_OPERATIONS])
+            headline = f"{deletion.actor} deleted {args.name} at {stamp(deletion.at)}. Its last operations:"
+            self.emit(changes, f"{headline}\n{base.table(columns, [tuple(row.values()) for row in changes])}")
+            return
         bundle = status.find(args.name)
         rows = list(detail.revisions(bundle))
         cells = [(row["number"], row["created_at"], row["size"], row["actor"], row["reason"]) for row in rows]

@@ -18,6 +18,10 @@ STATES = ["expired", "overdue", "pending", "rotating", "valid"]
 # A renewal that the cluster has not confirmed after so long is overdue.
 _LATE = timedelta(days=1)
 _Phase = Authority.Phase
+_STEPS: dict[str, str] = {
+    _Phase.TRUSTING: "Step 1 of 3: the new CA is trusted beside the old one, which still signs",
+    _Phase.REISSUING: "Step 2 of 3: the new CA signs, and the old one is still trusted",
+}
 
 
 @dataclass(frozen=True)
@@ -47,8 +51,13 @@ class AuthorityStatus:
     next_step_at: datetime | None
     trusted: Annotated[str, "The CA certificates, as PEM"]
 
+    @property
+    def step(self) -> Annotated[str, "The step that a rotation is in; empty when there is none"]:
+        return _STEPS.get(self.phase, "")
+
 
 class HeldCertificate(TypedDict):
+    id: int
     cluster: str
     bundle: str
     kind: str

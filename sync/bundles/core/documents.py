@@ -1,11 +1,15 @@
 """YAML and JSON streams, read as kubectl reads them, within limits that hold however the text is built."""
 
 import base64
+import codecs
+import io
 import json
 import math
 import re
+import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import yaml
@@ -14,6 +18,8 @@ from sync.common.core.errors import Refused
 
 MAX_BYTES = 20_000_000
 MAX_DEPTH = 100
+# Each takes far more memory than its text, which can be two bytes.
+MAX_VALUES = 500_000
 
 # kubectl's YAML 1.1 differs from PyYAML's: y and n are booleans, 1e3 is a number, dates and 12:30 are text.
 _WORDS: dict[str, bool | None] = {
@@ -25,6 +31,12 @@ _WORDS: dict[str, bool | None] = {
 _INTEGER = re.compile(r"[-+]?(0[xX][0-9a-fA-F]{1,16}|0[bB][01]{1,64}|0[oO]?[0-7]{1,22}|0|[1-9][0-9]{0,18})")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _SPACE = re.compile(r"\s*")
+_JSON_VALUE = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[{]|[^\s,:"\[\]{}]+')
+_STARTS_AS_JSON = re.compile(rb"\s*\{")
+_CHUNK = 2**20
+_TEXT_HEADER = sys.getsizeof("\xff" * 2) - 2
+# What a document's place costs, in values.
+_PER_DOCUMENT = 4
 _TAG = "tag:yaml.org,2002:"
 
 
@@ -44,26 +56,40 @@ class _Unreadable(Exception):
 
 @dataclass
 class Allowance:
-    """What is left of the size limit. An alias is charged for all that it repeats."""
+    """What is left of the limits. An alias is charged for all that it repeats."""
 
     left: int = MAX_BYTES
+    values: int = MAX_VALUES
 
-    def spend(self, size: int) -> None:
+    def spend(self, size: int, values: int = 1) -> None:
         self.left -= size
+        self.values -= values
         if self.left < 0:
-            raise _Unreadable(f"with its aliases expanded, the input is larger than {MAX_BYTES // 10**6} MB")
+            raise _Unreadable(
+                f"with any aliases expanded, the input is larger than {MAX_BYTES // 10**6} MB. "
+                "A value that is not Latin text counts two bytes for each character, and four if it has an emoji"
+            )
+        if self.values < 0:
+            raise _Unreadable(f"with any aliases expanded, the input has more than {MAX_VALUES:,} keys and values")
 
 
 def read_documents(file: File, allowance: Allowance) -> Iterator[Document]:
-    try:
-        text = file.data.decode(json.detect_encoding(file.data))
-    except UnicodeDecodeError as error:
-        line = file.data.count(b"\n", 0, error.start) + 1
-        raise Refused(f"{file.name}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
-    text = text.replace("\n\ufeff", "\n")  # files joined with cat keep their byte-order marks
-    if text.lstrip().startswith("{") and (documents := _json_documents(file.name, text)):
+    data = _as_utf8(file).replace(b"\n" + codecs.BOM_UTF8, b"\n")  # files joined with cat keep their byte-order marks
+    if _STARTS_AS_JSON.match(data) and (documents := _json_documents(file.name, data.decode(), allowance)):
         return iter(documents)
-    return _YamlReader(file.name, text, allowance).documents()
+    return _YamlReader(file.name, data, allowance).documents()
+
+
+def _as_utf8(file: File) -> bytes:
+    """In pieces, as one emoji makes Python take four bytes for each character of a text."""
+    pieces = (file.data[start : start + _CHUNK] for start in range(0, len(file.data), _CHUNK))
+    encoding, done = json.detect_encoding(file.data), io.BytesIO()
+    try:
+        done.writelines(text.encode() for text in codecs.iterdecode(pieces, encoding))
+    except UnicodeDecodeError as error:
+        line = done.getvalue().count(b"\n") + error.object.count(b"\n", 0, error.start) + 1
+        raise Refused(f"{file.name}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+    return file.data if encoding == "utf-8" else done.getvalue()
 
 
 class _Dumper(yaml.CSafeDumper):
@@ -87,23 +113,35 @@ def _place(name: str, document: int, line: int) -> str:
     return f"{name}, document {document}, line {line}"
 
 
-def _json_documents(name: str, text: str) -> list[Document]:
+def _json_documents(name: str, text: str, allowance: Allowance) -> list[Document]:
     """Empty unless all of it is JSON: YAML can start with a brace too, and its reader explains what is broken."""
     decoder = json.JSONDecoder(object_pairs_hook=_json_mapping, parse_constant=_number, parse_float=_number)
     documents: list[Document] = []
-    start, end, line = 0, 0, 1
+    start, end, line, size = 0, 0, 1, 0
+    # Counted beforehand, as the decoder cannot be stopped halfway.
+    values = sum(1 for _ in islice(_JSON_VALUE.finditer(text), allowance.values + 1))
     while (position := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
         line, start = line + text.count("\n", start, position), position
         place = _place(name, len(documents) + 1, line)
         try:
+            replace(allowance).spend(0, values := values + _PER_DOCUMENT)
             value, end = decoder.raw_decode(text, start)
             _check_depth(value)
+            size += _size_of_texts(value)
+            replace(allowance).spend(size, 0)
         except (ValueError, RecursionError):
             return []
         except _Unreadable as error:
             raise Refused(f"{place}: {error}.") from None
         documents.append(Document(value, place))
+    allowance.spend(size, values)
     return documents
+
+
+def _size_of_texts(value: Any) -> int:
+    if isinstance(value, dict | list):
+        return sum(map(_size_of_texts, chain(value, value.values()) if isinstance(value, dict) else value))
+    return _size(value) if isinstance(value, str) else 0
 
 
 def _json_mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -146,6 +184,11 @@ def _plain(text: str) -> Any:
     return _number(digits) if _FLOAT.fullmatch(digits) and math.isfinite(float(digits)) else text
 
 
+def _size(text: str) -> int:
+    """In memory, where each character is as wide as the text's widest."""
+    return len(text) if text.isascii() else sys.getsizeof(text) - _TEXT_HEADER
+
+
 def _scalar(event: yaml.ScalarEvent) -> Any:
     if event.tag is None:
         return event.value if event.style else _plain(event.value)
@@ -164,10 +207,10 @@ def _scalar(event: yaml.ScalarEvent) -> Any:
 class _YamlReader:
     """Builds values from the parser's events, so that it can stop the moment that a limit is passed."""
 
-    def __init__(self, name: str, text: str, allowance: Allowance) -> None:
-        self._name, self._text, self._allowance = name, text, allowance
-        self._events = yaml.parse(text, yaml.CSafeLoader)
-        self._anchors: dict[str, tuple[Any, int]] = {}
+    def __init__(self, name: str, data: bytes, allowance: Allowance) -> None:
+        self._name, self._data, self._allowance = name, data, allowance
+        self._events = yaml.parse(data, yaml.CSafeLoader)
+        self._anchors: dict[str, tuple[Any, int, int]] = {}
         self._line = 1
 
     def documents(self) -> Iterator[Document]:
@@ -183,7 +226,7 @@ class _YamlReader:
             line = error.problem_mark.line + 1 if error.problem_mark else self._line
             raise Refused(f"{_place(self._name, number, line)}: broken YAML: {error.problem}.") from None
         except yaml.reader.ReaderError as error:
-            line = self._text.encode().count(b"\n", 0, error.position) + 1
+            line = self._data.count(b"\n", 0, error.position) + 1
             raise Refused(f"{_place(self._name, number, line)}: broken YAML: {error.reason}.") from None
         except (_Unreadable, UnicodeError) as error:
             problem = error if isinstance(error, _Unreadable) else "this is not valid Unicode"
@@ -198,22 +241,21 @@ class _YamlReader:
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 raise _Unreadable("an alias names no earlier anchor. Put it in quotes if it is text")
-            value, size = self._anchors[event.anchor]
-            self._allowance.spend(size)
+            value, size, values = self._anchors[event.anchor]
+            self._allowance.spend(size, values)
             _check_depth(value, depth)
             return value
         _check_depth(None, depth)
-        before = self._allowance.left
+        left, values = self._allowance.left, self._allowance.values
+        self._allowance.spend(_size(event.value) + 1 if isinstance(event, yaml.ScalarEvent) else 0)
         if isinstance(event, yaml.ScalarEvent):
-            self._allowance.spend(len(event.value) + 1)
             value = _scalar(event)
         elif isinstance(event, yaml.MappingStartEvent):
             value = self._mapping(depth + 1)
         else:
             value = [self._value(item, depth + 1) for item in self._until(yaml.SequenceEndEvent)]
         if event.anchor:
-            # The surcharge bounds aliases to empty values too.
-            self._anchors[event.anchor] = value, before - self._allowance.left + 8
+            self._anchors[event.anchor] = value, left - self._allowance.left, values - self._allowance.values
         return value
 
     def _until(self, end: type) -> Iterator[Any]:
@@ -234,7 +276,7 @@ class _YamlReader:
                         raise _Unreadable("<< can merge only mappings")
                     merged = source | merged
             else:
-                key = key if isinstance(key, str) else json.dumps(key)
+                key = sys.intern(key if isinstance(key, str) else json.dumps(key))
                 _put(mapping, key, None)
                 mapping[key] = self._value(self._next(), depth)
         return merged | mapping

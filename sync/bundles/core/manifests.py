@@ -3,6 +3,7 @@
 import base64
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import orjson
@@ -18,6 +19,8 @@ from sync.kube.core.secrets import KEY, resembles_secret, secret_parts
 from sync.kube.core.steps import Obj, Ref, ref_of
 
 MAX_OBJECTS = 5_000
+# Kubernetes' own limits: what etcd stores, the data of a ConfigMap or Secret, all annotations, and a request.
+_MAX_STORED, _MAX_DATA, _MAX_ANNOTATIONS, _MAX_REQUEST = 1_536 * 1024, 1_024 * 1024, 256 * 1024, 3_072 * 1024
 
 _API_VERSION = re.compile(r"([a-z0-9][-a-z0-9.]{0,252}/)?[a-z][-a-z0-9]{0,62}")
 _KIND = re.compile(r"[A-Za-z][-A-Za-z0-9]{0,62}")
@@ -82,12 +85,35 @@ def _checked(value: Any, place: str) -> Obj:
         raise Refused(f"{place}: {fault}.")
     try:
         obj = _cleaned(value)
-        orjson.dumps(obj)
+        _check_size(obj)
     except orjson.JSONEncodeError:
         raise Refused(f"{place}: {ref_of(value)} holds a number that is too large, or broken Unicode.") from None
     except Refused as error:
         raise Refused(f"{place}: {ref_of(value)}: {error}.") from None
     return obj
+
+
+def _check_size(obj: Obj) -> None:
+    annotations = obj["metadata"].get("annotations", {})
+    whole = len(orjson.dumps(obj))
+    sizes = [("it is", whole, _MAX_STORED)]
+    if obj["apiVersion"] == "v1" and obj["kind"] in ("ConfigMap", "Secret"):
+        # These are stored as plain bytes, which JSON's escapes and base64 make look larger.
+        sizes = [("its data is", _data_size(obj), _MAX_DATA), ("as JSON it is", whole, _MAX_REQUEST)]
+    sizes.append(("its annotations are", len("".join(chain(*annotations.items())).encode()), _MAX_ANNOTATIONS))
+    for what, size, limit in sizes:
+        if size > limit:
+            raise Refused(f"{what} {size:,} bytes, and Kubernetes takes at most {limit:,}. Split it")
+
+
+def _data_size(obj: Obj) -> int:
+    total = 0
+    for part in ("data", "binaryData"):
+        encoded = part == "binaryData" or obj["kind"] == "Secret"
+        for value in obj[part].values() if isinstance(obj.get(part), dict) else ():
+            if isinstance(value, str):
+                total += len(value.replace("\n", "").rstrip("=")) * 3 // 4 if encoded else len(value.encode())
+    return total
 
 
 def _identity_fault(value: Any) -> str:

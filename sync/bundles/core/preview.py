@@ -2,7 +2,7 @@
 
 import base64
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import asdict, dataclass, replace
 from typing import Annotated, NamedTuple
@@ -24,7 +24,10 @@ from sync.kube.core import kinds
 from sync.kube.core.diff import masked_diff
 from sync.kube.core.steps import WRITES, Obj, Outcome, Ref, ref_of
 
-_MAX_DIFF = 20_000
+# Characters: of one object's diff, and of all in one preview.
+_MAX_DIFF, _MAX_DIFFS = 20_000, 5_000_000
+# Writing and comparing a line takes about 500 bytes of memory.
+_MAX_LINES = 50_000
 
 
 @api_name("BundleEntry")
@@ -50,8 +53,23 @@ class PreviewGroup:
 
 
 def object_diff(before: Obj | None, after: Obj | None) -> str:
+    if max(_count_lines(before), _count_lines(after)) > _MAX_LINES:
+        return f"@@ not shown, as the object has more than {_MAX_LINES:,} lines @@"
     diff = masked_diff(before and _shown(before), after and _shown(after))
     return diff if len(diff) <= _MAX_DIFF else f"{diff[:_MAX_DIFF]}\n… and {len(diff) - _MAX_DIFF:,} more characters"
+
+
+def _count_lines(value: object) -> int:
+    if isinstance(value, dict | list):
+        return sum(map(_count_lines, value.values() if isinstance(value, dict) else value)) + 1
+    return value.count("\n") + 1 if isinstance(value, str) else 1
+
+
+def _within_total(entries: Iterable[ObjectPreview]) -> Iterator[ObjectPreview]:
+    left = _MAX_DIFFS
+    for entry in entries:
+        left -= len(entry.diff)
+        yield replace(entry, diff="@@ not shown, as the preview is too long @@") if entry.diff and left < 0 else entry
 
 
 def _shown(obj: Obj) -> Obj:
@@ -102,9 +120,9 @@ def expected(held: Mapping[Ref, Held], after: Content | None, key: bytes, hold: 
     content = after or Content([])
     wanted = {located(obj, content.namespace, held): obj for obj in content.objects}
     owner = marks.Owner("this installation", "this bundle", key)
-    written = {
-        ref: _written(owner, ref, wanted[ref], held.get(ref), content) for ref in sorted(wanted, key=kinds.order)
-    }
+    refs = sorted(wanted, key=kinds.order)
+    planned = _within_total(_written(owner, ref, wanted[ref], held.get(ref), content) for ref in refs)
+    written = dict(zip(refs, planned, strict=True))
     dropped = sorted((ref for ref in held if held[ref].ours and ref not in wanted), key=kinds.order, reverse=True)
     changed = bool(dropped) or any(entry.outcome in WRITES for entry in written.values())
     entries = []
@@ -117,7 +135,7 @@ def expected(held: Mapping[Ref, Held], after: Content | None, key: bytes, hold: 
         if restarted:
             entries += [ObjectPreview(str(cache.ref), Outcome.DELETED, why_reset(obj)) for cache in caches_of(obj)]
     staying = [*wanted, *sorted(ref for ref, each in held.items() if each.bundle)]
-    return (*entries, *(removed(ref, held[ref].obj, held[ref].bundle, hold, staying) for ref in dropped))
+    return (*entries, *_within_total(removed(ref, held[ref].obj, held[ref].bundle, hold, staying) for ref in dropped))
 
 
 def located(obj: Obj, namespace: str, refs: Container[Ref]) -> Ref:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, TypedDict
 from django.db.models import Case, Count, F, Q, QuerySet, When
 from django.utils import timezone
 
+from sync.accounts.models import OperatorAction
 from sync.bundles.core.preview import ObjectPreview, compare
 from sync.bundles.core.readiness import Health
 from sync.bundles.core.schedule import NEED_A_PERSON, DeliveryState, Priority
@@ -116,7 +117,17 @@ def revision_changes(bundle: Bundle, number: int) -> tuple[Revision, tuple[Objec
 
 
 def changes(name: str) -> QuerySet[Change]:
-    return Change.objects.filter(bundle=name).order_by("-pk")
+    """A bundle that exists has none of those of an earlier one with its name."""
+    rows = Change.objects.filter(bundle=name).order_by("-pk")
+    made = Bundle.objects.filter(name=name).values_list("created_at", flat=True).first()
+    return rows.filter(at__gte=made) if made else rows
+
+
+def deletion(name: str) -> OperatorAction | None:
+    """Who deleted the bundle, if it is gone."""
+    if not name.isprintable() or Bundle.objects.filter(name=name).exists():
+        return None
+    return OperatorAction.objects.filter(action="delete bundle", target=name).order_by("at").last()
 
 
 def outcomes_since(name: str, moment: datetime) -> dict[str, int]:

@@ -18,7 +18,7 @@ from sync.bundles.queries.waves import WaveRow
 from sync.common.core.errors import NotFound
 from sync.common.core.plan_ids import plan_id
 from sync.common.core.shapes import Choices, api_name
-from sync.common.core.wording import NAMED
+from sync.common.core.wording import NAMED, counted
 from sync.kube.core.steps import Ref
 
 REMOVING = "removing"
@@ -67,6 +67,14 @@ class Summary:
     paused_by: str
     updated_at: datetime
     updated_by: str
+    awaiting_approval: Annotated[int, "Clusters on which a removal waits for approval"]
+
+    @property
+    def deletion(self) -> Annotated[str, "What its deletion waits for; empty unless it is being deleted"]:
+        held, others = self.awaiting_approval, self.leaving - self.awaiting_approval
+        parts = [f"waits for approval on {counted(held, 'cluster')}"] * bool(held)
+        parts += [f"{counted(others, 'cluster')} left to confirm"] * bool(others)
+        return ", and ".join(parts) if self.status == "deleting" else ""
 
 
 @api_name("BundleCause")
@@ -126,21 +134,22 @@ def find(name: str) -> Bundle:
 def summaries(bundles: Sequence[Bundle]) -> list[Summary]:
     phases: dict[int, Counter[str]] = defaultdict(Counter)
     totals: dict[int, Counter[str]] = defaultdict(Counter)
-    counted = {
+    columns = {
         "n_clusters": Count("pk", filter=_STAYING),
         "n_applied": Count("pk", filter=_APPLIED),
         "n_ready": Count("pk", filter=_APPLIED & Q(unready="")),
         "n_leaving": Count("pk", filter=~_STAYING),
+        "n_held": Count("pk", filter=Q(state=DeliveryState.HELD, pk__in=awaiting_approval().values("delivery"))),
         "n_stopping": Count("pk", filter=_STAYING & Q(state=DeliveryState.REJECTED, tolerated=False)),
         "n_progressing": Count("pk", filter=_ADMITTED & Q(health=Health.PROGRESSING, tolerated=False)),
         "n_failed": Count("pk", filter=_ADMITTED & Q(health=Health.FAILED)),
         "n_tolerated": Count("pk", filter=_ADMITTED & Q(health=Health.FAILED, tolerated=True)),
     }
-    rows: Any = Delivery.objects.filter(bundle__in=bundles).values("bundle", phase=PHASE).annotate(**counted)
+    rows: Any = Delivery.objects.filter(bundle__in=bundles).values("bundle", phase=PHASE).annotate(**columns)
     for row in rows:
         phases[row["bundle"]][row["phase"]] += row["n_clusters"] + row["n_leaving"]
         stopping = row["n_stopping"] * (row["phase"] == DeliveryState.REJECTED)
-        totals[row["bundle"]].update({key: row[key] for key in counted} | {"n_stopping": stopping})
+        totals[row["bundle"]].update({key: row[key] for key in columns} | {"n_stopping": stopping})
     return [_summary(bundle, phases[bundle.pk], totals[bundle.pk]) for bundle in bundles]
 
 
@@ -186,6 +195,7 @@ def _summary(bundle: Bundle, phases: Counter[str], totals: Counter[str]) -> Summ
         paused_by=bundle.paused_by,
         updated_at=revision.created_at,
         updated_by=revision.actor,
+        awaiting_approval=totals["n_held"],
     )
 
 

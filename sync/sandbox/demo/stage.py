@@ -35,7 +35,7 @@ MOST_SETS = 8
 WORKLOAD_NAMESPACE = "apps"
 BASELINE = Path(__file__).with_name("baseline.yaml")
 GRANT = ("--role=view", "--group=on-call@example.com", "--namespace=platform", "--reason=Read access for on-call")
-SETTINGS = {"FLEETUI_POLL_SECONDS": "2", "FLEETUI_PRUNE_GRACE_SECONDS": "10"}
+SETTINGS = {"FLEETUI_POLL_SECONDS": "2", "FLEETUI_PRUNE_GRACE_SECONDS": "10", "FLEETUI_CA_OVERLAP_SECONDS": "10"}
 
 
 @dataclass(frozen=True)

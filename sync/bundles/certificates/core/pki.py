@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from sync.bundles.certificates.core.validity import AUTHORITY_LIFE, CERTIFICATE_LIFE, Pair
+from sync.bundles.certificates.core.validity import AUTHORITY_LIFE, CERTIFICATE_LIFE, Facts, Pair
 
 # A cluster whose clock is behind ours must accept a new certificate too.
 _BACKDATED = timedelta(hours=1)
@@ -35,6 +35,20 @@ def issue(authority: Pair, service: str, namespace: str, now: datetime) -> Pair:
         .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()), critical=False)
     )
     return _pair(builder.sign(signer, hashes.SHA256()), key)
+
+
+def facts(pem: str) -> Facts:
+    found = x509.load_pem_x509_certificate(pem.encode())
+    alternatives = [each.value for each in found.extensions if isinstance(each.value, x509.SubjectAlternativeName)]
+    return Facts(
+        subject=found.subject.rfc4514_string(),
+        issuer=found.issuer.rfc4514_string(),
+        names=[name for each in alternatives for name in each.get_values_for_type(x509.DNSName)],
+        serial=found.serial_number.to_bytes((found.serial_number.bit_length() + 7) // 8).hex().upper(),
+        fingerprint=found.fingerprint(hashes.SHA256()).hex(":").upper(),
+        valid_from=found.not_valid_before_utc,
+        valid_until=found.not_valid_after_utc,
+    )
 
 
 def _name(common_name: str) -> x509.Name:

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from typing import Annotated
+
+from sync.common.core.shapes import api_name
 
 AUTHORITY_LIFE = timedelta(days=3_650)
 CERTIFICATE_LIFE = timedelta(days=90)
@@ -14,6 +17,18 @@ class Pair:
     certificate: str
     key: str = field(repr=False)
     expires_at: datetime
+
+
+@api_name("CertificateFacts")
+@dataclass(frozen=True)
+class Facts:
+    subject: str
+    issuer: str
+    names: list[str]
+    serial: Annotated[str, "In hexadecimal, as `openssl x509 -serial` prints it"]
+    fingerprint: Annotated[str, "SHA-256, as `openssl x509 -fingerprint -sha256` prints it"]
+    valid_from: datetime
+    valid_until: datetime
 
 
 def renewal_time(expires_at: datetime, life: timedelta = CERTIFICATE_LIFE) -> datetime:
