@@ -62,7 +62,7 @@ class PreviewItem:
     gap: Annotated[CostGap, "Why more may be lost than is listed; empty when the cost is fully known"]
     # The rest is worked out from these on demand, as a page shows only a few of thousands.
     removal: Annotated[Removal, INTERNAL] = field(repr=False)
-    endings: Annotated[Endings, INTERNAL] = field(repr=False, compare=False)
+    endings: Annotated[AccessLookup, INTERNAL] = field(repr=False, compare=False)
 
     @property
     def summary(self) -> Annotated[str, "What it does, in one sentence"]:
