@@ -59,14 +59,26 @@ def test_an_untouched_form_keeps_its_plan_and_its_list(site, page):
     expect(plan).not_to_have_value(before[0])
 
 
-def test_a_second_click_is_told_who_approved(page, console_errors):
-    fill_in(page, 1)
-    # The first click reaches the server, and the second overtakes its answer.
-    page.evaluate("""async () => {
+def send_twice(page, second_reason):
+    """The first reaches the server, and the second overtakes its answer."""
+    script = """async (reason) => {
         const form = document.getElementById("approval");
         await fetch(form.action, { method: "POST", body: new FormData(form), redirect: "manual" });
+        form.elements.reason.value = reason;
         form.submit();
-    }""")
+    }"""
+    page.evaluate(script, second_reason)
+
+
+def test_a_second_click_gets_the_answer_to_the_first(page):
+    fill_in(page, 1)
+    send_twice(page, "retired")
+    expect(page.get_by_text("Approved 1 removal")).to_have_count(1)
+
+
+def test_another_approval_of_the_same_removal_is_told_who_approved(page, console_errors):
+    fill_in(page, 1)
+    send_twice(page, "scrapped")
     expect(page.get_by_text("This request approved nothing")).to_be_visible()
     expect(page.get_by_text("operator already approved 1 removal")).to_be_visible()
     assert "400" in console_errors.pop()
