@@ -31,6 +31,7 @@ Deliver
   certificates List the bundles' certificates, or rotate them
   grant        Give or revoke a role on a scope's clusters
   access       Show who has, or had, access
+  orphan       Find, adopt or remove objects that the database does not expect
 
 Administer
   user         Manage logins

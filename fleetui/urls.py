@@ -23,6 +23,8 @@ import fleetui.guard.api.prune
 import fleetui.guard.api.status
 import fleetui.guard.views.controls
 import fleetui.guard.views.prune
+import fleetui.orphans.api
+import fleetui.orphans.views
 import fleetui.overview.views
 import fleetui.tenancy.api.details
 import fleetui.tenancy.api.tenancy_map
@@ -49,6 +51,7 @@ PAGES = [
     fleetui.bundles.views.drafts,
     fleetui.access.views.reading,
     fleetui.access.views.changing,
+    fleetui.orphans.views,
     fleetui.bundles.views.certificates,
     fleetui.common.api.docs,
     fleetui.demo.views,
@@ -62,6 +65,7 @@ ROUTERS = [
     fleetui.tenancy.api.details.router,
     fleetui.access.api.grants.router,
     fleetui.common.api.meta.router,
+    fleetui.orphans.api.router,
     fleetui.guard.api.prune.router,
     fleetui.fleet.api.router,
     fleetui.guard.api.status.router,

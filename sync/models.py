@@ -7,6 +7,7 @@ import sync.bundles.agents.models
 import sync.bundles.certificates.models
 import sync.bundles.models.bundles
 import sync.bundles.models.delivery
+import sync.bundles.orphans.models
 import sync.common.models
 import sync.fleet.models.fleet
 import sync.fleet.models.history

@@ -8,6 +8,7 @@ from fleetui.common import links
 from fleetui.common.panels import Panel
 from sync.access.queries import grants, report, team
 from sync.access.queries.criteria import AccessFilter
+from sync.bundles.orphans import queries as orphans
 from sync.common.core.errors import Refused
 from sync.common.listing import paginate
 
@@ -16,7 +17,7 @@ _ROWS = 12
 
 def on_overview() -> list[Panel]:
     values = {"stuck": paginate(grants.unconfirmed(), size=1), "rejected": grants.progress(list(grants.refused()[:3]))}
-    return [Panel("access/panels/overview.html", values)]
+    return [Panel("access/panels/overview.html", values), Panel("orphans/overview.html", {"orphans": orphans.totals()})]
 
 
 def on_cluster(cluster: str, at: datetime | None) -> list[Panel]:

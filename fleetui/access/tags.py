@@ -12,9 +12,9 @@ from sync.common.core.wording import stamp
 register = template.Library()
 _TONES = {
     "ok": ["active", "present", "applied"],
-    "info": ["granting", "pending"],
+    "info": ["granting", "pending", "removing", "keeping"],
     "warn": ["incomplete", "revoking", "unconfirmed", "abandoned", "unreachable", "waiting", "departed", "held"],
-    "bad": ["rejected", "conflict"],
+    "bad": ["rejected", "conflict", "orphan"],
 }
 
 

@@ -2,9 +2,10 @@
 
 import secrets
 from collections.abc import Iterable
+from datetime import datetime
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from sync.access.core.terms import Terms, binding
@@ -13,15 +14,18 @@ from sync.accounts.models import OperatorAction
 from sync.bundles import revisions
 from sync.bundles.core.content import Content
 from sync.bundles.core.schedule import DeliveryState, Priority
-from sync.bundles.models.bundles import Bundle, Delivery, InventoryItem, Presence
+from sync.bundles.models.bundles import Bundle, Deliveries, Delivery, InventoryItem, Presence
 from sync.bundles.targets import Published
-from sync.kube.core.steps import ref_of
+from sync.fleet.core.topology import ClusterName
+from sync.kube.core.steps import Ref, ref_of
 
 MANAGER = "grant"
 
 
-def begin(terms: Terms, actor: str, reason: str, published: Published, *, from_file: bool = False) -> Grant:
-    name = f"grant-{secrets.token_hex(6)}"
+def begin(
+    terms: Terms, actor: str, reason: str, published: Published, *, from_file: bool = False, name: str = ""
+) -> Grant:
+    name = name or f"grant-{secrets.token_hex(6)}"
     # Forced, since whoever edits the binding on a cluster must not keep what they added.
     content = Content([binding(name, terms)], force_conflicts=True)
     bundle, _ = revisions.store(name, content, terms.target, actor, reason, managed_by=MANAGER, published=published)
@@ -46,6 +50,7 @@ def end(grants: Iterable[Grant], actor: str = "", reason: str = "") -> int:
         if Grant.objects.filter(pk=grant.pk, ended_at=None).update(**facts, revoked_from=clusters):
             ended += 1
             if bundle:
+                presume_written(Delivery.objects.filter(bundle=bundle, state=DeliveryState.PENDING), timezone.now())
                 revisions.delete(bundle)
     return ended
 
@@ -62,30 +67,67 @@ def expire_due() -> None:
                 OperatorAction.record("fleetui", "expire grant", grant.name, grants=[str(grant)])
 
 
+def presume_written(deliveries: Deliveries, lands_until: datetime) -> None:
+    """Have their clusters asked before the binding counts as gone, as the database may be older than a write."""
+    unrecorded = list(deliveries.exclude(items__claimed=True).values_list("pk", "bundle__name"))
+    grants = Grant.objects.in_bulk({name for _, name in unrecorded}, field_name="name")
+    InventoryItem.objects.bulk_create(
+        (_item(grants[name], pk, lands_until=lands_until) for pk, name in unrecorded if name in grants),
+        update_conflicts=True,
+        unique_fields=["delivery", *Ref._fields],
+        update_fields=["claimed", "lands_until"],
+    )
+
+
 def resume_abandoned() -> None:
     """An abandoned cluster that has answered since was not dead, so the revocation there is taken up again."""
     answered = Delivery.objects.filter(cluster=OuterRef("cluster"), checked_at__gt=OuterRef("at"))
-    for abandonment in Abandonment.objects.filter(Exists(answered)).select_related("grant"):
-        _resume(abandonment.grant, abandonment)
+    same = Q(system_uid=OuterRef("system_uid"), system_uid__gt="")
+    # Without the cluster's own word, the same membership will do. Rows from before UIDs were kept have only the name.
+    by_membership = Q(system_uid="") & (
+        Q(cluster_uid="") | Exists(answered.filter(cluster_uid=OuterRef("cluster_uid")))
+    )
+    back = Exists(answered.filter(same)) | (Q(replaced=False) & Exists(answered) & by_membership)
+    for abandonment in Abandonment.objects.filter(back).select_related("grant"):
+        resume(abandonment.grant, abandonment)
 
 
 @transaction.atomic
-def _resume(grant: Grant, abandonment: Abandonment) -> None:
-    now, cluster = timezone.now(), abandonment.cluster
+def resume(grant: Grant, abandonment: Abandonment) -> None:
+    cluster, lands_until = abandonment.cluster, abandonment.lands_until
+    delivery, is_new = start_removal(grant, cluster, abandonment.cluster_uid, abandonment.system_uid)
+    if is_new:
+        # No object has this UID, so the next look at the cluster ends the presence that is opened again here.
+        delivery.items.update(uid="abandoned")
+        theirs = Presence.objects.filter(bundle=grant.name, cluster=cluster, abandoned=True)
+        theirs = theirs.filter(replaced=True, cluster_uid=abandonment.cluster_uid) if abandonment.replaced else theirs
+        theirs.filter(replaced=abandonment.replaced).update(until=None, abandoned=False, replaced=False)
+        OperatorAction.record("fleetui", "resume revocation", grant.name, "It answers again.", clusters=[cluster])
+    # A cluster that is back in the scope has a delivery already, which takes the binding over.
+    if delivery.items.filter(claimed=True).exists():
+        if lands_until:
+            delivery.items.exclude(lands_until__gt=lands_until).update(lands_until=lands_until)
+        abandonment.delete()
+
+
+@transaction.atomic
+def start_removal(grant: Grant, cluster: str, cluster_uid: str, system_uid: str) -> tuple[Delivery, bool]:
+    """Start to remove the grant from a cluster, unless it has a delivery there. Also returns whether that is new."""
+    now = timezone.now()
     deleting = {"managed_by": MANAGER, "title": grant.terms.title, "deleting_since": grant.ended_at or now}
     bundle, _ = Bundle.objects.select_for_update().get_or_create(name=grant.name, defaults=deleting)
     Grant.objects.filter(pk=grant.pk).update(bundle=bundle)
     leaving = {"leaving_since": now, "due_at": now, "state": DeliveryState.PENDING, "priority": Priority.REVOCATION}
+    holder = {"project": ClusterName.parse(cluster).project, "cluster_uid": cluster_uid, "system_uid": system_uid}
     delivery, is_new = Delivery.objects.get_or_create(
-        bundle=bundle, cluster=cluster, defaults={"project": grant.project, "managed": True, **leaving}
+        bundle=bundle, cluster=cluster, defaults={"managed": True, **holder, **leaving}
     )
     if is_new:
-        obj = binding(grant.name, grant.terms)
-        # No object has this UID, so the next look at the cluster ends the presence that is opened again here.
-        inventory = {"api_version": obj["apiVersion"], "claimed": True, "uid": "abandoned"}
-        InventoryItem.objects.create(delivery=delivery, **ref_of(obj)._asdict(), **inventory)
-        Presence.objects.filter(bundle=grant.name, cluster=cluster, abandoned=True).update(until=None, abandoned=False)
-        OperatorAction.record("fleetui", "resume revocation", grant.name, "It answers again.", clusters=[cluster])
-    # A cluster that is back in the scope has a delivery already, which takes the binding over.
-    if delivery.items.filter(claimed=True).exists():
-        abandonment.delete()
+        presume_written(Delivery.objects.filter(pk=delivery.pk), now)
+    return delivery, is_new
+
+
+def _item(grant: Grant, delivery_id: int, **state: object) -> InventoryItem:
+    obj = binding(grant.name, grant.terms)
+    ref = ref_of(obj)._asdict()
+    return InventoryItem(delivery_id=delivery_id, api_version=obj["apiVersion"], claimed=True, **ref, **state)

@@ -82,6 +82,11 @@ class Abandonment(models.Model):
 
     grant = models.ForeignKey(Grant, models.CASCADE, related_name="abandonments")
     cluster = models.TextField(db_index=True)
+    # As in `removals.Abandoned`.
+    cluster_uid = models.TextField(default="")
+    system_uid = models.TextField(default="")
+    replaced = models.BooleanField(default=False)
+    lands_until = models.DateTimeField(null=True)
     at = models.DateTimeField(default=timezone.now)
     actor = models.TextField()
     reason = models.TextField()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from django.db import connection, transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from sync import config
@@ -163,13 +164,14 @@ def _deleted_scope(bundle: Bundle, left: set[str]) -> str:
 
 
 def _follow_new_uid(bundle: Bundle, cluster: str, uid: str) -> None:
-    """The inventory stays: a cluster that was only registered anew still holds our objects."""
+    """Whether it is the same cluster, registered anew, only the cluster can say. The delivery's next run asks it."""
     delivery = Delivery.objects.filter(bundle=bundle, cluster=cluster)
     Discovery.objects.filter(cluster=cluster).delete()
     recreated = delivery.exclude(cluster_uid="").exclude(state=DeliveryState.QUEUED)
     InventoryItem.objects.filter(delivery__in=recreated).update(hash="")
     recreated.filter(leaving_since=None).restart(check_at=None)
-    delivery.update(cluster_uid=uid)
+    involved = Q(cluster_uid__gt="") & (Q(items__claimed=True) | Q(remnants__isnull=False))
+    delivery.exclude(pk__in=delivery.filter(involved)).update(cluster_uid=uid, system_uid="")
 
 
 def _wake_waiting(published: Published) -> None:

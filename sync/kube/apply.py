@@ -90,7 +90,16 @@ def failed(step: Step, error: KubeError) -> StepResult:
     cause = Cause.NO_NAMESPACE if no_namespace else _CAUSES.get(error.body.get("reason", ""), Cause.OTHER)
     reason = scrubbed(str(error), step.desired, step.live)[:_MAX_REASON]
     missing, stopped_by = tuple(_NOT_FOUND.findall(reason)), next(iter(_ADMISSION.findall(str(error))), "")
-    return StepResult(step, Outcome.FAILED, reason, cause, failure, missing=missing, stopped_by=stopped_by)
+    return StepResult(
+        step,
+        Outcome.FAILED,
+        reason,
+        cause,
+        failure,
+        missing=missing,
+        stopped_by=stopped_by,
+        unanswered=error.unanswered,
+    )
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,11 @@ class KubeError(FleetuiError):
         """The cluster works, but for the objects that need this webhook."""
         return self.status == 500 and _WEBHOOK_DOWN.search(str(self)) is not None
 
+    @property
+    def unanswered(self) -> bool:
+        """Whether the request may take effect all the same. A gateway's 404 can come from an agent that just left."""
+        return self.outage and self.status not in (401, 403, 429)
+
 
 class Kube:
     name = "hub"

@@ -74,6 +74,9 @@ class Member(Kube):
     @threads.waiting()
     def request(self, method: str, path: str, **options: Any) -> Obj:
         """Repeats the request after a 429 or a first 401, as neither has changed anything."""
+        if method != "GET":
+            # The API server then gives up on a write when we do, and not up to a minute later.
+            options["query"] = {"timeout": f"{self._timeout:g}s", **(options.get("query") or {})}
         for pause in _PAUSES:
             self._pacer.spend(urgent=_finishing.get())
             try:
@@ -165,11 +168,25 @@ class Member(Kube):
 
         return self._if_served(api_version, kind, namespace, fetch) or {}
 
-    def _if_served(self, api_version: str, kind: str, namespace: str, fetch: Callable[[], Obj | None]) -> Obj | None:
-        """A bare 404 is a kind that has gone or changed, or a cluster that is disconnected. Discovery tells which."""
+    def list_everywhere(self, api_version: str, kind: str, selector: str, *, whole: bool) -> list[Obj]:
+        """From all namespaces. Only their metadata, unless `whole`."""
+
+        def fetch() -> Obj:
+            query = {"limit": _PAGE_SIZE, "labelSelector": selector}
+            return {"items": list(self.iter_objects(api_version, kind, "", query, JSON if whole else METADATA_LIST))}
+
+        return list((self._if_served(api_version, kind, None, fetch) or {}).get("items", ()))
+
+    def _if_served(
+        self, api_version: str, kind: str, namespace: str | None, fetch: Callable[[], Obj | None]
+    ) -> Obj | None:
+        """A bare 404 is a kind that has gone or changed, or a cluster that is disconnected. Discovery tells which.
+
+        A `namespace` of None stands for all, whether or not the kind has any.
+        """
         resource = self.resource(api_version, kind)
         try:
-            return fetch() if resource and resource.namespaced == bool(namespace) else None
+            return fetch() if resource and (namespace is None or resource.namespaced == bool(namespace)) else None
         except KubeError as error:
             if error.status != 404:
                 raise

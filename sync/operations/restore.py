@@ -7,9 +7,13 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from sync import config
+from sync.access.grants import presume_written
 from sync.accounts.models import OperatorAction
 from sync.argo.models import Answer
-from sync.bundles.models.bundles import InventoryItem
+from sync.bundles.core.schedule import Priority
+from sync.bundles.models.bundles import Delivery, InventoryItem
+from sync.bundles.orphans.schedule import make_due
+from sync.bundles.removals import late_write_deadline
 from sync.common.core.errors import Refused
 from sync.common.core.modes import Mode
 from sync.common.models import Installation
@@ -61,4 +65,9 @@ def quarantine(actor: str, reason: str) -> None:
     Answer.objects.update(status=503, message="The database was restored, and no pass has run since.")
     Removal.objects.update(polls=0, approved_by="", approved={})
     InventoryItem.objects.exclude(approved_by="").update(approved_by="")
+    # Bindings may have been written since the backup, and the last of them may still be on its way.
+    grants, deadline = Delivery.objects.filter(managed=True), late_write_deadline()
+    presume_written(grants, deadline)
+    InventoryItem.objects.filter(delivery__in=grants).update(lands_until=deadline)
+    make_due(None, Priority.CHECK, problem="No check has run since the database was restored.")
     Installation.objects.update(mode=Mode.OBSERVE)

@@ -19,6 +19,7 @@ from sync.argo.models import Caller
 from sync.bundles.certificates.models import Authority, Certificate
 from sync.bundles.models.bundles import Draft, Presence, Revision
 from sync.bundles.models.delivery import Discovery, DryRun, Outage
+from sync.bundles.orphans.models import Orphan
 from sync.fleet.models.history import Change, Run, Trimmed
 from sync.fleet.models.topology import Binding, Membership, Scope, Snapshot
 
@@ -67,6 +68,7 @@ def expired_rows(now: datetime, cutoff: datetime) -> Iterator[QuerySet[Any]]:
     yield Revision.trimmable(cutoff)
     yield Discovery.objects.exclude(cluster__in=Membership.objects.at().values("name"))
     yield Submission.trimmable(cutoff)
+    yield Orphan.trimmable(cutoff)
     yield Caller.objects.filter(last_seen__lt=now - _CALLERS_KEPT)
     yield Task.objects.filter(stopped__lt=now - _FAILED_TASKS_KEPT)
     yield Session.objects.filter(expire_date__lt=now)

@@ -6,15 +6,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
+from django.db.models import Exists, OuterRef, TextField, Value
+from django.db.models.functions import Concat
 from django.utils import timezone
 
 from sync.access.grants import expire_due, expiring
+from sync.access.orphans import reclaim_known
 from sync.bundles.core.schedule import Priority
 from sync.bundles.delivery import cluster, dry_run, outages, revocations
 from sync.bundles.delivery.budget import Budget, Ledger
 from sync.bundles.delivery.due import DueTask, due_tasks
 from sync.bundles.models.bundles import Deliveries, Delivery
-from sync.bundles.models.delivery import GatewayUsage
+from sync.bundles.models.delivery import GatewayUsage, Outage
+from sync.bundles.orphans import schedule as orphan_checks
+from sync.bundles.orphans.check import check_cluster
 from sync.bundles.targets import ensure_targets_current, is_configured, targeting
 from sync.worker.models import Lease
 from sync.worker.scheduler import MAX_THREADS, Source, Work
@@ -24,6 +29,8 @@ _REVOCATIONS, _CHANGES, _PROBES = "revocations", "changes", "probes"
 _SLOTS = {_REVOCATIONS: 96, _CHANGES: 64, _PROBES: 16}
 # A task whose cluster has not answered for this long gives up its slot, and keeps only its thread.
 _SILENT_SECONDS = 0.4
+# Few, so that checks for orphans take little of the budget that they share with drift checks.
+_CHECK_SLOTS = 8
 
 
 @dataclass(eq=False)
@@ -68,9 +75,22 @@ class ClusterWork(Work):
             cluster.deliver(self.task.cluster, self.task.managed, self.task.priority, self.budget)
 
 
+@dataclass(eq=False)
+class OrphanWork(Work):
+    cluster: str
+    budget: Budget
+    group = "orphans"
+
+    def __post_init__(self) -> None:
+        self.lease = f"check {self.cluster}"
+
+    def run(self) -> None:
+        check_cluster(self.cluster, self.budget, reclaim_known)
+
+
 class DueDeliveries(Source):
     def __init__(self, *bundles: str) -> None:
-        """With names, only those bundles are delivered, and nothing is previewed."""
+        """With names, only those bundles are delivered, and nothing is previewed or checked for orphans."""
         self._bundles = bundles
         self._ledger = Ledger()
 
@@ -78,7 +98,8 @@ class DueDeliveries(Source):
         ahead = targeting()
         if ahead.previews or not ahead.targets_current or expiring().exists():
             return True
-        return not ahead.observing and self._due().exists()
+        due = self._due().values("cluster").union(orphan_checks.due().values("cluster"), all=True)
+        return not ahead.observing and due.exists()
 
     def offer(self, running: Sequence[Work]) -> list[Work]:
         expire_due()
@@ -93,7 +114,8 @@ class DueDeliveries(Source):
         if ahead.observing:
             return calls
         outages.mark_pending(self._due())
-        return [*calls, *self.cluster_work(_of_clusters(running))]
+        # Checks for orphans start only in a round in which no delivery does.
+        return [*calls, *(self.cluster_work(_of_clusters(running)) or self.orphan_work(running))]
 
     def cluster_work(self, running: Sequence[ClusterWork]) -> list[ClusterWork]:
         """A task starts only while the budget has room beyond what the running ones still need."""
@@ -118,6 +140,23 @@ class DueDeliveries(Source):
                 budget = Budget(task.project, task.priority, ledger=self._ledger, probing=task.probe)
                 chosen.append(ClusterWork(task, budget))
         return chosen
+
+    def orphan_work(self, running: Sequence[Work]) -> list[OrphanWork]:
+        free = _CHECK_SLOTS - sum(isinstance(work, OrphanWork) for work in running)
+        if self._bundles or free <= 0:
+            return []
+        taken = Lease.objects.filter(name=Concat(Value("check "), OuterRef("cluster"), output_field=TextField()))
+        silent = Outage.objects.filter(cluster=OuterRef("cluster"))
+        due = orphan_checks.due().exclude(Exists(taken)).annotate(probe=Exists(silent))
+        rows = list(
+            due.order_by("priority", "probe", "due_at").values_list("cluster", "project", "priority", "probe")[:100]
+        )
+        usages, now = GatewayUsage.objects.in_bulk() if rows else {}, time.time()
+        return [
+            OrphanWork(name, Budget(project, Priority(priority), ledger=self._ledger, probing=probe))
+            for name, project, priority, probe in rows
+            if usages.get(project, GatewayUsage()).room(Priority(priority), now, probe=probe)
+        ][:free]
 
     def load(self, claimed: Sequence[Work]) -> None:
         revoking = [work for work in _of_clusters(claimed) if _kind(work.task) == _REVOCATIONS]

@@ -41,6 +41,7 @@ PERIODIC = {
         ),
         Periodic("sources", "sync.bundles.agents.sources.watch", lambda c: c.poll_seconds * 2),
         Periodic("abandoned", "sync.access.grants.resume_abandoned", lambda c: c.poll_seconds * 12),
+        Periodic("orphan-checks", "sync.bundles.orphans.schedule.enrol", lambda c: c.poll_seconds * 12),
         Periodic(
             "team-access",
             "sync.access.team.poll_team_access",

@@ -20,6 +20,7 @@ from sync.bundles.core.documents import File
 from sync.bundles.core.manifests import read_manifests
 from sync.bundles.core.waves import RolloutPolicy
 from sync.bundles.models.bundles import Delivery
+from sync.bundles.orphans import schedule as orphans
 from sync.bundles.queries import status
 from sync.bundles.targets import ensure_targets_current, targeting
 from sync.common.core.errors import FleetuiError
@@ -124,18 +125,19 @@ class World:
         expire_due()
         ensure_targets_current()
         with closing(DueDeliveries()) as source:
-            ready = [] if targeting().observing else source.cluster_work([])
+            ready = [] if targeting().observing else source.cluster_work([]) or source.orphan_work([])
             for work in ready:
                 with lease(work.lease, wait=True):
                     source.load([work])
                     work.run()
                     source.record([work])
-        return [work.task.cluster for work in ready]
+        return [work.lease.rpartition(" ")[2] for work in ready]
 
     def run(self):
         """Until nothing is due that has not been tried."""
         for _ in range(50):
-            if not self.step() or not Delivery.objects.filter(due_at__lte=timezone.now(), attempts=0).exists():
+            untried = Delivery.objects.filter(attempts=0)
+            if not self.step() or not (untried.filter(due_at__lte=timezone.now()).exists() or orphans.due().exists()):
                 return
         raise AssertionError("the deliveries never settle")
 

@@ -142,6 +142,7 @@ def test_probes_take_a_tenth_of_the_budget_unless_they_are_answered(world, confi
     assert len(world.gateway.calls) == 30
     assert world.apply([world.config_map()], scopes=["web"]).counts == {"unreachable": 1}  # it was asked at once
     GatewayUsage.objects.all().delete()
+    Delivery.objects.update(system_uid="known")  # or asking for it would take them past the minute's budget
     world.gateway.intercept = lambda call: None
     world.retry()
     for _ in range(3):

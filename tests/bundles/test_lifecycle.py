@@ -272,7 +272,10 @@ def test_an_object_is_recorded_before_it_is_written(world):
     world.b.apply(manifest("v1", "ConfigMap", "settings", world.ns, labels))  # the write did arrive
     control.delete("base", "operator")
     world.run()
-    assert not live(world.b, world.config_map()) and not InventoryItem.objects.exists()
+    assert not live(world.b, world.config_map()) and status.summary("base").status == "deleting"
+    InventoryItem.objects.update(lands_until=timezone.now())
+    world.retry()
+    assert not InventoryItem.objects.exists()
 
 
 def test_an_object_whose_api_version_is_no_longer_served_is_still_removed(world):

@@ -23,6 +23,8 @@ NOW = timezone.now()
 KEPT = {
     "one row, or one per fleet": "ArgoCache Fleet GatewayUsage Heartbeat Installation MatchedTargeting Trimmed",
     "one for each job": "Job",
+    "one for each cluster of the fleet": "OrphanCheck",
+    "deleted with its delivery, or when its cluster returns": "Remnant",
     "deleted when its process ends": "Lease LeaseHolder",
     "deleted when what it describes ends": "Announcement Answer Delivery Problem Removal TeamRead",
     "replaced by each read of Argo CD": "Application ApplicationSet ClusterSecret",

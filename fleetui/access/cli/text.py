@@ -56,7 +56,8 @@ def report(found: Report) -> str:
     rows = [
         (
             f"{row.subject_kind} {row.subject}",
-            *(row.role, row.namespace, row.cluster, f"{row.source}, scope {_scope(row.scope, row.narrowed_to)}"),
+            *(row.role, row.namespace, row.cluster),
+            f"{row.source}, scope {_scope(row.scope, row.narrowed_to)}" if row.scope else f"{row.source} {row.id}",
             *(stamp(row.since, zone), stamp(row.until, zone) if row.until else "-"),
             *(row.state, row.granted_by or "-", row.reason or "-", row.note),
         )

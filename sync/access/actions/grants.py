@@ -108,8 +108,9 @@ def abandon(clusters: Sequence[str], actor: str, reason: str, names: Sequence[st
     chosen = sorted({each.cluster for each in abandoned})
     OperatorAction.record(actor, "abandon clusters", "grants", reason, clusters=chosen, bindings=len(abandoned))
     grants = Grant.objects.in_bulk({each.bundle for each in abandoned}, field_name="name")
+    rows = [each._asdict() for each in abandoned]
     Abandonment.objects.bulk_create(
-        Abandonment(grant=grants[each.bundle], cluster=each.cluster, actor=actor, reason=reason) for each in abandoned
+        Abandonment(grant=grants[row.pop("bundle")], actor=actor, reason=reason, **row) for row in rows
     )
     return len(abandoned)
 

@@ -11,9 +11,10 @@ from django.utils import timezone
 
 from sync.access.models import Abandonment, Grant
 from sync.bundles.core.schedule import NEED_A_PERSON, DeliveryState
-from sync.bundles.models.bundles import Deliveries, Delivery, Presence
+from sync.bundles.models.bundles import Deliveries, Delivery, Presence, Remnant
 from sync.common.core.errors import NotFound, Refused
 from sync.common.core.shapes import Choices, api_name, json_fields
+from sync.common.core.wording import counted
 from sync.common.listing import Filter, given, one_of
 from sync.fleet.models.topology import Scope
 
@@ -132,10 +133,16 @@ def _progress_of(grants: Sequence[Grant]) -> list[Progress]:
         groups[bundle].append(rest)
     given_up = Abandonment.objects.filter(grant__in=grants).values_list("grant")
     abandoned = dict(given_up.annotate(Count("pk")))
-    return [_progress(grant, groups[grant.bundle_id or 0], abandoned.get(grant.pk, 0)) for grant in grants]
+    remnants = Remnant.objects.filter(delivery__in=rows).values_list("delivery__bundle")
+    replaced = dict(remnants.annotate(Count("pk")))
+    return [
+        _progress(grant, groups[key], abandoned.get(grant.pk, 0), replaced.get(key, 0))
+        for grant in grants
+        for key in [grant.bundle_id or 0]
+    ]
 
 
-def _progress(grant: Grant, groups: list[Any], abandoned: int) -> Progress:
+def _progress(grant: Grant, groups: list[Any], abandoned: int, replaced: int) -> Progress:
     over, done = bool(grant.over_since), 0
     outstanding, since = Counter[str](), dict[str, datetime]()
     for stays, state, count, first in groups:
@@ -151,6 +158,8 @@ def _progress(grant: Grant, groups: list[Any], abandoned: int) -> Progress:
         f"{count:,} {_WORDS.get(state, state)}" + f" since {_clock(since[state])}" * (state != DeliveryState.PENDING)
         for state, count in sorted(outstanding.items())
     ] + [f"{abandoned:,} abandoned"] * bool(abandoned)
+    if replaced:
+        delays.append(f"possibly still on {counted(replaced, 'replaced cluster')}")
     if over:
         total = max(grant.revoked_from, outstanding.total() + abandoned)
         done = total - outstanding.total() - abandoned

@@ -7,9 +7,9 @@ from datetime import UTC, datetime, tzinfo
 from itertools import chain
 from typing import Annotated
 
-from sync.access.queries import team
+from sync.access.queries import orphans, team
 from sync.access.queries.criteria import AccessFilter, AccessQuery, check_filter, within_limit
-from sync.access.queries.rows import Access, abandoned_before, granted
+from sync.access.queries.rows import Access, abandoned_before, granted, unanswered_by_earlier_clusters
 from sync.common.core.shapes import api_name
 from sync.common.core.wording import some, stamp
 
@@ -70,8 +70,9 @@ class Report:
 
 def report(wanted: AccessFilter) -> Report:
     query = check_filter(wanted)
-    rows = sorted(within_limit(chain(granted(query), team.held(query))), key=lambda row: row[:6])
-    gaps = [*_abandoned(query), *describe(team.gaps(query), query.zone)]
+    sources = (granted(query), unanswered_by_earlier_clusters(query), orphans.held(query), team.held(query))
+    rows = sorted(within_limit(chain(*sources)), key=lambda row: row[:6])
+    gaps = [*_abandoned(query), *describe(team.gaps(query), query.zone), *orphans.gaps(query)]
     if query.since < query.begins:
         gaps.insert(0, f"There is no data before {stamp(query.begins, query.zone)}.")
     return Report(query, rows, gaps)

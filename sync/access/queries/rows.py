@@ -4,20 +4,22 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Annotated, NamedTuple
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from sync.access.core.terms import CLUSTER_WIDE, SubjectKind
 from sync.access.core.times import Span
 from sync.access.models import Abandonment, Grant
 from sync.access.queries.criteria import AccessQuery, within_limit
 from sync.bundles.core.schedule import DeliveryState
-from sync.bundles.models.bundles import Delivery, InventoryItem, Presence
+from sync.bundles.models.bundles import Delivery, InventoryItem, Presence, Remnant
 from sync.common.core.shapes import Choices, api_name
 from sync.common.core.wording import stamp
 from sync.common.listing import given
 
-GRANT, TEAM = "grant", "google team"
+GRANT, TEAM, ORPHAN = "grant", "google team", "orphan"
 STATES = ["present", "revoking", "unconfirmed", "ended", "abandoned"]
+NAME_REUSED = "Its name now leads to another cluster, so it may still hold the binding"
+_ANSWERED = (DeliveryState.WAITING, DeliveryState.REJECTED, DeliveryState.CONFLICT)
 
 
 @api_name("AccessRow")
@@ -31,7 +33,7 @@ class Access(NamedTuple):
     until: datetime | None
     # As of now, whatever time was asked about.
     state: Annotated[str, Choices(STATES)]
-    source: Annotated[str, Choices([GRANT, TEAM])]
+    source: Annotated[str, Choices([GRANT, TEAM, ORPHAN])]
     scope: str
     id: Annotated[str, "The grant's, or that of Google's role binding"]
     cluster_uid: Annotated[str, "Tells a recreated cluster from the one before; for grants only"] = ""
@@ -53,25 +55,24 @@ def granted(query: AccessQuery) -> Iterator[Access]:
     deliveries = Delivery.objects.filter(managed=True, **where).exclude(state=DeliveryState.APPLIED)
     if query.scope or query.subject:
         seen, deliveries = seen.filter(bundle__in=grants.values("name")), deliveries.filter(bundle__grant__in=grants)
-    spans = within_limit(seen.values_list("bundle", "cluster", "cluster_uid", "since", "until", "abandoned").iterator())
+    columns = ("bundle", "cluster", "cluster_uid", "since", "until", "abandoned", "replaced")
+    spans = within_limit(seen.values_list(*columns).iterator())
     named = grants.filter(name__in=seen.values("bundle")) | grants.filter(bundle__in=deliveries.values("bundle"))
     by_name = {grant.name: (grant, _template(grant, query)) for grant in named}
     # A write that was cut short, or never answered, may have reached the cluster.
-    unanswered = InventoryItem.objects.filter(delivery=OuterRef("pk"), claimed=True, uid="")
+    unanswered = InventoryItem.objects.filter(delivery=OuterRef("pk"), claimed=True, uid="").filter(
+        Q(creating=True) | Q(lands_until__isnull=False) | ~Q(delivery__state__in=_ANSWERED)
+    )
     facts = ("bundle__name", "cluster", "state", "since", "leaving_since", "cluster_uid")
     delays = {}
     for name, cluster, state, since, leaving, uid, maybe in deliveries.values_list(*facts, Exists(unanswered)):
         delays[name, cluster] = bool(leaving), _describe_delay(state, stamp(since, query.zone))
-        if (
-            maybe
-            and name in by_name
-            and state not in (DeliveryState.WAITING, DeliveryState.REJECTED, DeliveryState.CONFLICT)
-        ):
+        if maybe and name in by_name:
             grant, row = by_name[name]
             if Span(grant.granted_at, None).overlap(query.span):
                 note = _join("A write was begun, and the cluster has not answered", row.note, delays[name, cluster][1])
                 yield row._replace(cluster=cluster, cluster_uid=uid, state="unconfirmed", note=note)
-    for name, cluster, uid, since, until, abandoned in spans:
+    for name, cluster, uid, since, until, abandoned, replaced in spans:
         if name not in by_name:
             continue
         grant, row = by_name[name]
@@ -80,11 +81,24 @@ def granted(query: AccessQuery) -> Iterator[Access]:
             state, note = "abandoned", _join(note, "The cluster never confirmed that it is gone")
         elif until:
             state, note = "ended", note if grant.ended_at and grant.ended_at <= until else ""
+        elif replaced:
+            state, note = "revoking" if grant.over_since else "unconfirmed", _join(note, NAME_REUSED)
         elif delay := delays.get((name, cluster)):
             leaves = "The cluster left the scope" if delay[0] and not note else ""
             leaves += ", or lost its labels" * bool(leaves and grant.selector)
             state, note = "revoking" if delay[0] else state, _join(note, leaves, delay[1])
         yield row._replace(cluster=cluster, cluster_uid=uid, since=since, until=until, state=state, note=note)
+
+
+def unanswered_by_earlier_clusters(query: AccessQuery) -> Iterator[Access]:
+    """Bindings that were sent to a cluster whose name was then given to another, and were never seen there."""
+    rows = Remnant.objects.filter(presence=None, delivery__bundle__grant__in=_grants(query))
+    rows = rows.filter(delivery__cluster__in=query.clusters) if query.clusters else rows
+    for each in rows.select_related("delivery__bundle__grant"):
+        row = _template(each.delivery.bundle.grant, query)
+        if Span(row.since, None).overlap(query.span):
+            row = row._replace(cluster=each.delivery.cluster, cluster_uid=each.cluster_uid)
+            yield row._replace(state="unconfirmed", note=_join(row.note, NAME_REUSED))
 
 
 def abandoned_before(query: AccessQuery) -> list[Abandonment]:

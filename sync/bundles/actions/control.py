@@ -98,6 +98,6 @@ def abandon(bundle: Bundle, clusters: Sequence[str], actor: str, reason: str) ->
     """Stop waiting for clusters, by full name or ID, to confirm a removal. Return their full names."""
     leaving = Delivery.objects.filter(bundle=bundle, leaving_since__isnull=False)
     which, risk = f"that {bundle.name} is being removed from", "what was delivered stays on it"
-    names = sorted(each.cluster for each in removals.abandon(leaving, clusters, reason, which=which, risk=risk))
+    names = sorted({each.cluster for each in removals.abandon(leaving, clusters, reason, which=which, risk=risk)})
     OperatorAction.record(actor, "abandon clusters", bundle.name, reason, clusters=names)
     return names

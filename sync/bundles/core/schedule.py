@@ -21,6 +21,7 @@ class DeliveryState(StrEnum):
     DEPARTED = "departed"  # the cluster left the fleet with our objects on it
 
 
+NAME_REUSED = "Its name now leads to another cluster, and only the earlier one can confirm the removal."
 NEED_A_PERSON = (DeliveryState.REJECTED, DeliveryState.CONFLICT, DeliveryState.HELD)
 
 

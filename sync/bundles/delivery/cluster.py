@@ -167,7 +167,7 @@ def _record(delivery: Delivery, report: Report) -> None:
     current = Delivery.objects.filter(pk=delivery.pk, generation=delivery.generation)
     changes = _changed_fields(delivery, report, timezone.now())
     with transaction.atomic():
-        if delivery.leaving_since and not delivery.items.filter(claimed=True).exists():
+        if delivery.leaving_since and not delivery.may_hold_objects():
             current.delete()
         else:
             current.update(**changes)

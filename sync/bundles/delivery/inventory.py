@@ -5,21 +5,27 @@ from contextlib import contextmanager
 from datetime import datetime
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from sync.bundles.core import marks
 from sync.bundles.core.planning import LastSynced, Planner
 from sync.bundles.core.preview import object_diff
 from sync.bundles.core.readiness import why_unready
-from sync.bundles.models.bundles import Delivery, InventoryItem, Presence
+from sync.bundles.models.bundles import Delivery, InventoryItem, Presence, Remnant
+from sync.bundles.orphans.models import Orphan
+from sync.bundles.removals import late_write_deadline
+from sync.common.core.wording import stamp
 from sync.fleet.models.history import Change
 from sync.kube.core import managers
-from sync.kube.core.steps import WRITES, Obj, Outcome, Ref, Step, StepResult
+from sync.kube.core.steps import WRITES, Obj, Outcome, Ref, Step, StepResult, as_planned
 
 _KEY = ["delivery", "group", "kind", "namespace", "name"]
 _NOT_STATE = ("id", "approved_by", "keep", *_KEY)
 _STATE = [field.name for field in InventoryItem._meta.concrete_fields if field.name not in _NOT_STATE]
 _SUCCEEDED = WRITES | {Outcome.UNCHANGED}
+# Any other write names the object's UID, so it cannot bring back one that was deleted.
+_CREATES = (Outcome.CREATED, Outcome.RECREATED)
 
 
 class Interrupted(Exception):
@@ -42,6 +48,16 @@ class Inventory:
     def __init__(self, delivery: Delivery) -> None:
         self.delivery = delivery
         self.items = {item.ref: item for item in delivery.items.all()}
+        # The removals of this run that do not count yet, as an earlier write may still land.
+        self.unconfirmed: list[StepResult] = []
+        # Whatever this run finds missing, it finds after this time.
+        self._loaded_at = timezone.now()
+        # A run that was cut short may have sent its request at any time until now.
+        if cut_short := [item for item in self.items.values() if item.creating]:
+            for item in cut_short:
+                item.creating, item.lands_until = False, late_write_deadline()
+            with self._recording():
+                self._save(cut_short)
 
     def in_sync(self, ref: Ref, desired: Obj) -> bool:
         """Whether it was last applied with this content, and was ready. Only a drift check then reads it again."""
@@ -62,8 +78,8 @@ class Inventory:
             if not current.update(begun=delivery.wanted_id):
                 raise Interrupted
             items = [self._item(step) for step in steps]
-            for item in items:
-                item.claimed, item.hash = True, ""
+            for item, step in zip(items, steps, strict=True):
+                item.claimed, item.hash, item.creating = True, "", step.outcome in _CREATES
             self._save(items)
 
     def record(self, results: Sequence[StepResult], planner: Planner) -> None:
@@ -85,37 +101,94 @@ class Inventory:
                 self.delivery.items.filter(name__in=names, needs_approval=False).update(approved_by="", keep=False)
 
     def record_removals(self, results: Sequence[StepResult], *, approvable: bool = False) -> None:
-        """What came of objects that should go. One that is gone, or is not ours to delete, leaves the inventory."""
+        """What came of objects that should go.
+
+        One that is gone, or is not ours to delete, leaves the inventory once no write to it can still land.
+        """
         if not results:
             return
         staying, gone = [], []
         with self._recording() as history:
             for result in results:
                 item = self.items[result.ref]
-                if item.claimed:
+                early = result.outcome in _SUCCEEDED and self._may_still_land(item)
+                if item.claimed and not (early and result.outcome is Outcome.UNCHANGED):
                     history.extend(self._history_rows(item, result))
                 if result.step.live and result.outcome is not Outcome.UNCHANGED:
                     self._track_uid(item, result.step.live)
                 if result.outcome in _SUCCEEDED:
                     self._track_uid(item, None)
-                    gone.append(self.items.pop(result.ref).pk)
-                else:
-                    item.outcome, item.reason, item.hash, item.unready = result.outcome, result.reason, "", ""
-                    item.needs_approval, item.has_leftovers = approvable, False
-                    staying.append(item)
+                    if not early:
+                        gone.append(self.items.pop(result.ref).pk)
+                        continue
+                    self.unconfirmed.append(_unconfirmed(item))
+                last = self.unconfirmed[-1] if early else result
+                item.outcome, item.reason, item.hash, item.unready = last.outcome, last.reason, "", ""
+                item.needs_approval, item.has_leftovers = approvable, False
+                staying.append(item)
             self._save(staying)
             InventoryItem.objects.filter(pk__in=gone).delete()
+
+    def move_to(
+        self,
+        cluster_uid: str,
+        system_uid: str,
+        elsewhere: Sequence[InventoryItem] = (),
+        returned: Sequence[Remnant] = (),
+    ) -> None:
+        """From now on it describes this cluster. Objects that are `elsewhere` become remnants, and others return."""
+        delivery = self.delivery
+        if (cluster_uid, system_uid) == (delivery.cluster_uid, delivery.system_uid) and not (elsewhere or returned):
+            return
+        with self._recording():
+            for item in elsewhere:
+                self._leave_behind(item)
+            for remnant in returned:
+                self._take_back(remnant)
+            delivery.cluster_uid, delivery.system_uid = cluster_uid, system_uid
+            delivery.save(update_fields=["cluster_uid", "system_uid"])
+
+    def _leave_behind(self, item: InventoryItem) -> None:
+        delivery, presence = self.delivery, self._presence(item.ref).first()
+        self._presence(item.ref).update(replaced=True)
+        facts = {"api_version": item.api_version, "uid": item.uid, "lands_until": item.lands_until}
+        holder = {"cluster_uid": delivery.cluster_uid, "system_uid": delivery.system_uid}
+        Remnant.objects.create(delivery=delivery, presence=presence, **item.ref._asdict(), **facts, **holder)
+        self.items.pop(item.ref).delete()
+
+    def _take_back(self, remnant: Remnant) -> None:
+        new = InventoryItem(delivery=self.delivery, api_version=remnant.api_version, **remnant.ref._asdict())
+        item = self.items.setdefault(remnant.ref, new)
+        # If the inventory has an object of that name here already, the remnant is gone.
+        until = timezone.now() if item.uid else None
+        Presence.objects.filter(pk=remnant.presence_id or 0).update(replaced=False, until=until)
+        item.claimed, item.hash, item.uid = True, "", item.uid or remnant.uid
+        item.lands_until = max(filter(None, (item.lands_until, remnant.lands_until)), default=None)
+        self._save([item])
+        remnant.delete()
+
+    def _presence(self, ref: Ref) -> QuerySet[Presence]:
+        key = {"bundle": self.delivery.bundle.name, "cluster": self.delivery.cluster, **ref._asdict()}
+        return Presence.objects.filter(**key, until=None, replaced=False)
+
+    def _may_still_land(self, item: InventoryItem) -> bool:
+        return item.lands_until is not None and item.lands_until > self._loaded_at
 
     def _update(self, item: InventoryItem, result: StepResult, planner: Planner) -> None:
         item.outcome, item.reason, item.needs_approval, item.hash = result.outcome, result.reason, False, ""
         item.has_leftovers = False
         if result.step.desired is None:
             return  # it could not be read
+        if item.creating and result.unanswered:
+            item.lands_until = late_write_deadline()
+        elif not self._may_still_land(item):
+            item.lands_until = None
+        item.creating = False
         live = result.written or result.step.live
         ours = live if live and (result.written or not planner.objection(live)) else None
         if live:
-            item.claimed = ours is not None
-        self._track_uid(item, ours, just_made=result.outcome in (Outcome.CREATED, Outcome.RECREATED))
+            item.claimed = ours is not None or item.lands_until is not None
+        self._track_uid(item, ours, just_made=result.outcome in _CREATES)
         item.api_version = result.step.desired["apiVersion"]
         item.unready = ""
         if result.outcome not in _SUCCEEDED:
@@ -132,10 +205,12 @@ class Inventory:
         if uid == item.uid:
             return
         delivery, now = self.delivery, timezone.now()
+        if live and not just_made:
+            Orphan.objects.filter(cluster=delivery.cluster, uid=uid, until=None).delete()  # it is adopted
         if delivery.policy.records_presence:
-            key = {"bundle": delivery.bundle.name, "cluster": delivery.cluster, **item.ref._asdict()}
-            Presence.objects.filter(**key, until=None).update(until=now)
+            self._presence(item.ref).update(until=now)
             if live:
+                key = {"bundle": delivery.bundle.name, "cluster": delivery.cluster, **item.ref._asdict()}
                 # If we did not see it being made, a crash cut its write short, and the cluster knows the time.
                 since = now if just_made else min(now, datetime.fromisoformat(live["metadata"]["creationTimestamp"]))
                 Presence.objects.create(**key, cluster_uid=delivery.cluster_uid, since=since)
@@ -169,6 +244,12 @@ class Inventory:
         for item in items:
             item.pk = None
         InventoryItem.objects.bulk_create(items, update_conflicts=True, unique_fields=_KEY, update_fields=_STATE)
+
+
+def _unconfirmed(item: InventoryItem) -> StepResult:
+    assert item.lands_until is not None
+    reason = f"an earlier write was never answered, and may land until {stamp(item.lands_until)}"
+    return as_planned(Step(Outcome.HELD, item.ref, "").waiting(reason))
 
 
 def note(delivery: Delivery | None, outcome: Outcome, ref: Ref, reason: str) -> None:

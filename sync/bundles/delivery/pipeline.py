@@ -16,10 +16,11 @@ from sync.bundles.core import exported, marks
 from sync.bundles.core.content import Content
 from sync.bundles.core.planning import Planner
 from sync.bundles.core.readiness import Health
-from sync.bundles.core.schedule import DeliveryState, state_after
+from sync.bundles.core.schedule import NAME_REUSED, DeliveryState, state_after
 from sync.bundles.core.values import with_values
 from sync.bundles.delivery import admission, health
 from sync.bundles.delivery.extension import Rendered, RenderInput
+from sync.bundles.delivery.identity import identify
 from sync.bundles.delivery.inventory import Interrupted, Inventory, claims_on, known_of
 from sync.bundles.delivery.live import Reader
 from sync.bundles.delivery.plans import awaiting_crds, awaiting_roles, plan_writes
@@ -76,14 +77,15 @@ def _run(delivery: Delivery, membership: Membership, reader: Reader, installatio
     name, now, inventory = delivery.bundle.name, timezone.now(), Inventory(delivery)
     owner, known = marks.Owner(installation, name, hash_key()), known_of(inventory.items)
     planner = Planner(owner, known, claims_on(delivery.cluster, name), owns_by_name=delivery.policy.owns_by_name)
+    run = DeliveryRun(delivery, reader, planner, inventory, membership.uid)
     if delivery.leaving_since:
-        return Report(*state_after(prune(DeliveryRun(delivery, reader, planner, inventory), ())))
+        return _leave(run)
     if delivery.wanted_id is None:
         return Report(DeliveryState.QUEUED, parked=True)
+    identify(run)
     number, digest = Revision.objects.values_list("number", "digest").get(pk=delivery.wanted_id)
     content = _content(delivery.wanted_id, digest)
-    planner = replace(planner, adopt=content.adopt, force=content.force_conflicts)
-    run = DeliveryRun(delivery, reader, planner, inventory)
+    run = replace(run, planner=replace(planner, adopt=content.adopt, force=content.force_conflicts))
     check = delivery.check_at is None or delivery.check_at <= now
 
     rendered = render(RenderInput(content, membership, now, delivery))
@@ -101,6 +103,14 @@ def _run(delivery: Delivery, membership: Membership, reader: Reader, installatio
     judged = delivery.policy.staged_rollout and state is not DeliveryState.UNREACHABLE
     found, unready = health.assess(run, results) if judged else (None, inventory.first_unready())
     return Report(state, reason, applied, check, unready, leftovers, rendered.again_at, health=found)
+
+
+def _leave(run: DeliveryRun) -> Report:
+    identify(run)
+    results = prune(run, ())
+    if not run.inventory.items and run.delivery.remnants.exists():
+        return Report(DeliveryState.DEPARTED, NAME_REUSED, parked=True)
+    return Report(*state_after(results))
 
 
 def render(given: RenderInput) -> Rendered:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from django.db import transaction
 
 from sync.bundles.core import holds
+from sync.bundles.delivery.identity import verify_if_missing
 from sync.bundles.delivery.plans import plan_removals
 from sync.bundles.delivery.release import release
 from sync.bundles.delivery.run import DeliveryRun, chunks
@@ -48,14 +49,16 @@ def prune(run: DeliveryRun, keep: Collection[Ref]) -> list[StepResult]:
     versions = {ref: inventory.items[ref].api_version for ref in extra if ref not in refused}
     leaving = Delivery.objects.filter(cluster=delivery.cluster, managed=delivery.managed, leaving_since__isnull=False)
     share = policy.independent_objects and leaving.exclude(pk=delivery.pk).exists()
-    for chunk in chunks(plan_removals(run.reader, run.planner, versions, why_removed(delivery), share=share)):
+    steps = plan_removals(run.reader, run.planner, versions, why_removed(delivery), share=share)
+    verify_if_missing(run, steps)
+    for chunk in chunks(steps):
         results = _remove(run, chunk)
         done += results
         # What is still being deleted may need the controller or the role that would go next.
         failures = {result.failure for result in results}
         if Failure.UNREACHABLE in failures or (Failure.WAITING in failures and not policy.independent_objects):
             break
-    return done
+    return done + inventory.unconfirmed
 
 
 def why_removed(delivery: Delivery) -> str:
@@ -104,6 +107,8 @@ def _hand_over(run: DeliveryRun, owners: dict[Ref, NextOwner]) -> None:
     for ref, (pk, name) in owners.items():
         item = run.inventory.items[ref]
         state = {"api_version": item.api_version, "uid": item.uid, "claimed": True, "hash": ""}
+        if item.lands_until:
+            state["lands_until"], item.lands_until = item.lands_until, None
         InventoryItem.objects.update_or_create(delivery_id=pk, **ref._asdict(), defaults=state)
         steps.append(Step(Outcome.UNCHANGED, ref, holds.left_for(name)))
     run.inventory.record_removals([as_planned(step) for step in steps])

@@ -19,14 +19,14 @@ def release(run: DeliveryRun, refs: Collection[Ref]) -> list[StepResult]:
         if step.outcome is Outcome.DELETED:
             run.before_writing([])
             reason = f"it is kept, unmanaged; approved by {run.inventory.items[step.ref].approved_by}"
-            results.append(_unmark(run.reader.member, step.changed_to(Outcome.UPDATED, reason)))
+            results.append(unmark(run.reader.member, step.changed_to(Outcome.UPDATED, reason)))
         else:
             results.append(as_planned(step))
         run.inventory.record_removals(results[-1:])
     return results
 
 
-def _unmark(member: Member, step: Step) -> StepResult:
+def unmark(member: Member, step: Step) -> StepResult:
     assert step.live is not None
     gone = dict.fromkeys(marks.ALL)
     patch = {"metadata": {"uid": step.live["metadata"]["uid"], "labels": gone, "annotations": gone}}

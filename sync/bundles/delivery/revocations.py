@@ -47,6 +47,9 @@ def load(clusters: Sequence[str]) -> dict[str, list[Revocation]]:
         delivery__priority=Priority.REVOCATION,
         delivery__state=DeliveryState.PENDING,
         delivery__bundle__deleting_since__isnull=False,
+        # Otherwise a late write, or a cluster that had the name before, may keep the binding in spite of the DELETE.
+        lands_until=None,
+        delivery__remnants=None,
     )
     facts = [f"delivery__{name}" for name in ("id", "generation", "bundle", "bundle__name", "project", "cluster")]
     by_delivery = defaultdict(list)

@@ -23,6 +23,8 @@ class DeliveryRun:
     reader: Reader
     planner: Planner
     inventory: Inventory
+    # The UID that the membership has now.
+    cluster_uid: str = ""
     started: float = field(default_factory=time.monotonic)
 
     def before_writing(self, steps: Sequence[Step]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from sync.bundles.core.readiness import why_unready
+from sync.bundles.delivery.identity import verify_if_missing
 from sync.bundles.delivery.plans import plan_writes
 from sync.bundles.delivery.run import DeliveryRun, chunks
 from sync.common import threads
@@ -31,6 +32,7 @@ class Writer:
 
 def carry_out(run: DeliveryRun, steps: Sequence[Step], done: list[StepResult]) -> list[StepResult]:
     """Write and record a plan's steps. `done` has the results so far, and is returned with the new ones."""
+    verify_if_missing(run, steps)
     for chunk in chunks(steps):
         failures = {result.failure for result in done}
         if Failure.UNREACHABLE in failures:

@@ -164,8 +164,10 @@ class Delivery(models.Model):
     bundle = models.ForeignKey(Bundle, models.CASCADE, related_name="deliveries", db_index=False)
     project = models.CharField(max_length=20)
     cluster = models.TextField(db_index=True)
-    # The membership's UID. Empty while it is unknown.
+    # Of the cluster that the inventory describes: its membership's UID, and that of its kube-system namespace.
+    # Each is empty while it is unknown.
     cluster_uid = models.TextField(default="")
+    system_uid = models.TextField(default="")
     # It carries a grant. A cluster's grants have their own task and lease, so they never queue behind a large bundle.
     managed = models.BooleanField(default=False)
 
@@ -219,6 +221,9 @@ class Delivery(models.Model):
     def policy(self) -> DeliveryPolicy:
         return GRANT if self.managed else BUNDLE
 
+    def may_hold_objects(self) -> bool:
+        return self.items.filter(claimed=True).exists() or self.remnants.exists()
+
 
 class RefFields(models.Model):
     group = models.TextField(default="")
@@ -242,6 +247,10 @@ class InventoryItem(RefFields):
     # We made it, or may have. Nothing else is ever deleted.
     claimed = models.BooleanField(default=False)
     uid = models.TextField(default="")
+    # A request that creates it is about to be sent, or under way.
+    creating = models.BooleanField(default=False)
+    # Such a request was never answered, and may create it until this time.
+    lands_until = models.DateTimeField(null=True)
     # Of the desired object and of the live one, when they were last in sync.
     hash = models.CharField(max_length=32, default="")
     fingerprint = models.CharField(max_length=32, default="")
@@ -267,6 +276,10 @@ class InventoryItem(RefFields):
     def __str__(self) -> str:
         return str(self.ref)
 
+    @property
+    def may_exist(self) -> bool:
+        return self.claimed and bool(self.uid or self.creating or self.lands_until)
+
 
 class Presence(RefFields):
     """From when until when an object of a grant was really on a cluster. It outlives both."""
@@ -278,6 +291,8 @@ class Presence(RefFields):
     # When it was found gone; or, with `abandoned`, when an operator stopped waiting for that.
     until = models.DateTimeField(null=True, db_index=True)
     abandoned = models.BooleanField(default=False)
+    # The name has since been given to another cluster.
+    replaced = models.BooleanField(default=False)
 
     def __str__(self) -> str:
         return f"{self.ref} on {self.cluster}"
@@ -285,3 +300,19 @@ class Presence(RefFields):
     @classmethod
     def trimmable(cls, cutoff: datetime) -> models.QuerySet["Presence"]:
         return cls.objects.filter(until__lt=cutoff)
+
+
+class Remnant(RefFields):
+    """An object that may still be on a cluster whose name was given to another. It keeps its delivery open."""
+
+    delivery = models.ForeignKey(Delivery, models.CASCADE, related_name="remnants")
+    presence = models.ForeignKey(Presence, models.SET_NULL, null=True, related_name="+")
+    # As the inventory and the delivery had them.
+    api_version = models.TextField()
+    uid = models.TextField(default="")
+    lands_until = models.DateTimeField(null=True)
+    cluster_uid = models.TextField(default="")
+    system_uid = models.TextField(default="")
+
+    def __str__(self) -> str:
+        return str(self.ref)

@@ -110,10 +110,14 @@ def recent(counts: dict[str, int], now: float) -> dict[str, int]:
 
 
 class Discovery(models.Model):
-    """The kinds that a cluster serves: API version to kind to [plural, namespaced]."""
+    """What a cluster has said of itself."""
 
     cluster = models.TextField(primary_key=True)
+    # API version to kind to [plural, namespaced].
     kinds = models.JSONField(default=dict)
+    # The UID of its kube-system namespace, and that of its membership when this was read. Null before that.
+    system_uid = models.TextField(default="")
+    cluster_uid = models.TextField(null=True)  # noqa: DJ001
 
     def __str__(self) -> str:
         return self.cluster

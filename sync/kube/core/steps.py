@@ -123,6 +123,8 @@ class StepResult:
     missing: tuple[str, ...] = ()
     # The admission webhook, or the binding of an admission policy, that stood in the way.
     stopped_by: str = ""
+    # It failed without a refusal, so the cluster may have carried it out, or still may.
+    unanswered: bool = False
 
     @property
     def ref(self) -> Ref:

@@ -1,0 +1,50 @@
+"""Bindings that a check has found, and that belong to a grant."""
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from sync.access.core.terms import binding
+from sync.access.grants import presume_written, resume, start_removal
+from sync.access.models import Grant
+from sync.accounts.models import OperatorAction
+from sync.bundles.core.schedule import Priority
+from sync.bundles.models.bundles import Delivery, Presence
+from sync.bundles.orphans import queries as orphans
+from sync.bundles.orphans.models import Orphan
+from sync.bundles.targets import ensure_targets_current
+from sync.common.models import Installation
+from sync.kube.core.steps import ref_of
+
+
+def reclaim_known(cluster: str) -> None:
+    """A binding of one of our grants is no orphan. Where it was revoked, or does not belong, it is removed."""
+    ours = orphans.current().filter(cluster=cluster, installation=str(Installation.get().uid))
+    for orphan in ours.filter(bundle__in=Grant.objects.values("name")):
+        ensure_targets_current()
+        grant = Grant.objects.get(name=orphan.bundle)
+        if orphan.ref == ref_of(binding(grant.name, grant.terms)):
+            with transaction.atomic():
+                if take_over(grant, orphan):
+                    why = "Its binding was found on the cluster."
+                    OperatorAction.record("fleetui", "resume revocation", grant.name, why, clusters=[cluster])
+
+
+def take_over(grant: Grant, orphan: Orphan) -> bool:
+    """Put a binding into the grant's inventory. Returns whether that starts a removal."""
+    holder = {"cluster": orphan.cluster, "cluster_uid": orphan.cluster_uid, "system_uid": orphan.system_uid}
+    delivery, is_new = start_removal(grant, **holder)
+    row = Delivery.objects.filter(pk=delivery.pk)
+    if not delivery.items.filter(claimed=True).exclude(uid="").exists():
+        presume_written(row, timezone.now())
+        delivery.items.update(uid=orphan.uid)
+        row.update(**holder)
+        where = {"cluster": orphan.cluster, "cluster_uid": orphan.cluster_uid, **orphan.ref._asdict()}
+        Presence.objects.create(bundle=grant.name, since=orphan.created_at, **where)
+    row.wake(Priority.REVOCATION if delivery.leaving_since else Priority.CHANGE, check_at=None)
+    same = Q(system_uid=orphan.system_uid, system_uid__gt="")
+    same |= Q(system_uid="", replaced=False, cluster_uid__in=("", orphan.cluster_uid))
+    for abandonment in grant.abandonments.filter(same, cluster=orphan.cluster):
+        resume(grant, abandonment)
+    orphan.delete()
+    return is_new

@@ -1,0 +1,168 @@
+"""Access is called gone only when the cluster that held it says so, and nothing can bring it back."""
+
+import re
+import sys
+import threading
+
+import pytest
+
+from sync.access.actions import grants
+from sync.access.grants import resume_abandoned
+from sync.access.models import Abandonment
+from sync.bundles.actions import control
+from sync.bundles.delivery import cluster
+from sync.bundles.models.bundles import Delivery
+from sync.bundles.queries import status
+from sync.sandbox.web import json_reply
+from tests.access.disturbances import LateWrites, check_for_orphans, register, restore, take_backup
+from tests.access.helpers import ask
+from tests.bundles.fixtures import A, B, live
+from tests.processes import wait_for
+
+
+def states(**question):
+    return [row.state for row in ask(**question).rows if row.source == "grant"]
+
+
+def test_a_write_that_outlasts_its_timeout_is_unconfirmed_and_removed_when_it_lands(
+    world, access, configure, clock, fleetui
+):
+    released = threading.Event()
+
+    def dawdle(call):
+        if call.method == "PATCH":
+            released.wait(60)
+
+    configure(FLEETUI_REQUEST_TIMEOUT_SECONDS="2")
+    world.gateway.intercept = dawdle
+    grant = access.grant(scope="web")
+    assert [call.query["timeout"] for call in world.writes()] == ["2s"]
+    configure(FLEETUI_REQUEST_TIMEOUT_SECONDS="15")
+    fleetui("grant", "revoke", grant.name, "--wait", "--timeout", "0.2", fails="still revoking: gone from 0 of 1")
+    world.retry()
+    assert "may land until" in fleetui("grant", "status", grant.name) and states(scope="web") == ["unconfirmed"]
+
+    world.gateway.intercept = lambda call: None
+    released.set()
+    wait_for(lambda: access.binding(grant, world.b))
+    world.retry()
+    access.expect("")
+    assert access.state(grant).startswith("revoking")
+    clock(seconds=301)
+    world.retry()
+    assert (access.state(grant), states(scope="web")) == ("revoked: gone from 1 of 1", [])
+
+
+def test_a_write_that_a_crash_cut_short_may_land_until_long_after_the_crash(world, access, clock, monkeypatch):
+    grant = access.grant(scope="web", run=False)
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr("sync.bundles.delivery.writes.apply_steps", lambda *_, **__: sys.exit())
+        cluster.deliver(B, True)
+    clock(hours=1)  # it may have waited that long for the request budget
+    access.revoke(scope="web")
+    assert access.state(grant).startswith("revoking: gone from 0 of 1, 1 waiting")
+    clock(seconds=301)
+    world.retry()
+    assert access.state(grant) == "revoked: gone from 1 of 1"
+
+
+def test_an_answered_retry_does_not_settle_the_write_before_it(world, access):
+    late = LateWrites(world.gateway, {B: world.b})
+    late.count = 1
+    grant = access.grant(scope="web")
+    world.retry()
+    access.revoke(scope="web")
+    assert not access.binding(grant, world.b) and access.state(grant).startswith("revoking")
+    late.land()
+    assert access.binding(grant, world.b)
+    world.retry()
+    assert not access.binding(grant, world.b)
+
+
+@pytest.mark.parametrize("noticed", [True, False])
+def test_another_cluster_under_the_same_name_cannot_confirm(world, access, fleetui, noticed):
+    grant = access.grant()
+    if noticed:
+        register(world, A, world.b)
+        world.run()
+        access.expect("abc")
+        assert sorted(states(cluster="a")) == ["present", "unconfirmed"]
+        assert access.state(grant) == "active: on 2 of 2, possibly still on 1 replaced cluster"
+    else:
+        world.gateway.connect(A, world.b)
+    fleetui("grant", "revoke", grant.name, "--wait", fails="still revoking: gone from 1 of 2")
+    access.expect("a")
+    [row] = [row for row in ask(cluster="a", subject=access.group).rows if row.source == "grant"]
+    assert (row.state, row.until) == ("revoking", None) and "may still hold" in row.note
+    assert "leads to another cluster" in fleetui("grant", "status", grant.name)
+
+    register(world, A, world.a)
+    world.run()
+    access.expect("")
+    assert (access.state(grant), states(scope="pay")) == ("revoked: gone from 2 of 2", [])
+
+
+@pytest.mark.parametrize(
+    ("namespace_readable", "binding_left", "confirms"),
+    [(True, False, True), (False, True, True), (False, False, False)],
+)
+def test_the_same_cluster_registered_anew_confirms_with_evidence(
+    world, access, namespace_readable, binding_left, confirms
+):
+    forbidden = json_reply({"kind": "Status", "reason": "Forbidden", "message": "forbidden"}, 403)
+    world.gateway.intercept = lambda call: forbidden if "kube-system" in call.path and not namespace_readable else None
+    grant = access.grant(scope="web")
+    if not binding_left:
+        world.b.call("DELETE", world.b.path(access.binding(grant, world.b)))
+    register(world, B, world.b)
+    access.revoke(scope="web")
+    access.expect("")
+    assert access.state(grant).startswith("revoked: gone from 1 of 1" if confirms else "revoking: gone from 0 of 1")
+
+
+def test_an_abandoned_cluster_is_not_cleared_by_its_successor(world, access):
+    grant, _ = access.grant(), access.grant(groups=["others"])
+    world.gateway.disconnect(A)
+    access.revoke()
+    grants.abandon(["a"], "deployer", "scrapped")
+    register(world, A, world.b)
+    world.check()
+    resume_abandoned()
+    world.run()
+    assert access.state(grant) == "revoked: gone from 1 of 2, 1 abandoned"
+
+    access.revoke(groups=["others"])
+    assert grants.abandon(["a"], "deployer", "scrapped") == 1 and not Delivery.objects.exists()
+    assert re.search("may still hold: .*others", " ".join(ask(cluster="a").gaps))
+
+    register(world, A, world.a)
+    check_for_orphans(world)
+    access.expect("")
+    assert not Abandonment.objects.exists()
+
+
+def test_a_deleted_bundle_waits_for_the_cluster_that_had_the_name_before(world):
+    world.apply([world.config_map()], scopes=["web"])
+    register(world, B, world.a)
+    world.run()
+    control.delete("base", "operator")
+    world.run()
+    assert live(world.b, world.config_map()) and not live(world.a, world.config_map())
+    assert status.summary("base").counts == {"departed": 1}
+    assert control.abandon(status.find("base"), ["b"], "operator", "scrapped") == [B]
+
+
+def test_a_grant_that_was_written_after_the_backup_is_still_revoked(world, access, clock):
+    world.gateway.disconnect(B)
+    grant, older = access.grant(scope="web"), take_backup()
+    world.gateway.connect(B, world.b)
+    world.retry()
+    access.expect("b")
+    restore(world, older)
+    world.gateway.disconnect(B)
+    clock(seconds=301)
+    access.revoke(scope="web")
+    assert access.state(grant).startswith("revoking")
+    world.gateway.connect(B, world.b)
+    world.retry()
+    access.expect("")
