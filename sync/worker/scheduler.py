@@ -17,7 +17,8 @@ from sync import leases
 from sync.common.threads import SharedConnection
 
 MAX_THREADS = 512
-_GATHER_SECONDS = 0.02
+# A round costs about as much as a delivery, so with much in flight it waits for more to finish.
+_GATHER_SECONDS_EACH, _GATHER_SECONDS = 0.005, 0.15
 _BUSY_SECONDS, _QUIET_SECONDS = 0.05, 0.2
 _SWEEP_SECONDS = 1
 # Work that raised keeps its lease for this long, which spaces out the attempts.
@@ -120,7 +121,7 @@ class Scheduler:
     def _pause(self) -> None:
         busy = time.monotonic() - self._active < 2
         if self._finished.wait(_BUSY_SECONDS if busy else _QUIET_SECONDS) and len(self.running) > 1:
-            wait(self.running, _GATHER_SECONDS)  # so that one round serves many
+            wait(self.running, min(_GATHER_SECONDS, _GATHER_SECONDS_EACH * len(self.running)))
 
 
 def _run(work: Work, shared: SharedConnection) -> None:

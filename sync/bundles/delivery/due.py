@@ -12,7 +12,7 @@ from sync.bundles.models.bundles import Deliveries
 from sync.bundles.models.delivery import GatewayUsage, Outage
 from sync.worker.models import Lease
 
-_ROWS = 300
+_ROWS = 200
 _PREFIXES = {True: "deliver grants ", False: "deliver bundles "}
 
 
