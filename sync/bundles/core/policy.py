@@ -17,6 +17,8 @@ class DeliveryPolicy:
     independent_objects: bool
     # fleetui chose the names at random, so an object with one is ours whatever its labels say, and never shared.
     owns_by_name: bool
+    # It can have certificates and agents.
+    extensible: bool
     # A binding is not created until its role exists.
     waits_for_roles: bool
     # When each object was really on each cluster is kept, for the access report.
@@ -37,6 +39,7 @@ BUNDLE = DeliveryPolicy(
     guarded_removals=True,
     independent_objects=False,
     owns_by_name=False,
+    extensible=True,
     waits_for_roles=False,
     records_presence=False,
     deletion_reason="the bundle is deleted",
@@ -48,6 +51,7 @@ GRANT = DeliveryPolicy(
     guarded_removals=False,
     independent_objects=True,
     owns_by_name=True,
+    extensible=False,
     waits_for_roles=True,
     records_presence=True,
     deletion_reason="it was revoked",

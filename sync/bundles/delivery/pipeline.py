@@ -5,6 +5,7 @@
 `cluster.py` starts it, and records the report.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
@@ -19,7 +20,7 @@ from sync.bundles.core.readiness import Health
 from sync.bundles.core.schedule import NAME_REUSED, DeliveryState, state_after
 from sync.bundles.core.values import with_values
 from sync.bundles.delivery import admission, health
-from sync.bundles.delivery.extension import Rendered, RenderInput
+from sync.bundles.delivery.extension import Extension, Rendered, RenderInput
 from sync.bundles.delivery.identity import identify
 from sync.bundles.delivery.inventory import Interrupted, Inventory, claims_on, known_of
 from sync.bundles.delivery.live import Reader
@@ -94,7 +95,7 @@ def _run(delivery: Delivery, membership: Membership, reader: Reader, installatio
     results = _plan_and_write(run, content, desired, check=check)
     if admission.unblock(run, desired, results):
         results = _plan_and_write(run, content, desired, check=check)
-    for extension in EXTENSIONS:
+    for extension in _extensions(delivery):
         extension.after_writes(run, desired)
     applied = not any(result.failure for result in results)
     if applied or (delivery.policy.independent_objects and state_after(results)[0] is not DeliveryState.UNREACHABLE):
@@ -145,7 +146,7 @@ def adjust_plan(member: Member, content: Content, desired: Desired, steps: list[
 def _plan_and_write(run: DeliveryRun, content: Content, desired: Desired, *, check: bool) -> list[StepResult]:
     """With `check`, every object is compared with the cluster."""
     member = run.reader.member
-    writer = next(filter(None, (each.writer(run, desired) for each in EXTENSIONS)), Writer(run, desired))
+    writer = next(filter(None, (each.writer(run, desired) for each in _extensions(run.delivery))), Writer(run, desired))
     todo = dict(desired) if check else writer.outdated()
     results: list[StepResult] = []
     # What comes after a CRD can only be planned once the cluster serves its kind.
@@ -164,8 +165,13 @@ def _plan_and_write(run: DeliveryRun, content: Content, desired: Desired, *, che
 
 
 def _clean_up(delivery: Delivery, member: Member) -> None:
-    for extension in EXTENSIONS:
+    for extension in _extensions(delivery):
         extension.clean_up(delivery, member)
+
+
+def _extensions(delivery: Delivery) -> Sequence[Extension]:
+    """For the hooks that cost a query."""
+    return EXTENSIONS if delivery.policy.extensible else ()
 
 
 @lru_cache(maxsize=4)
