@@ -20,7 +20,7 @@ from sync.access.core.terms import RequestedGrant
 from sync.bundles.actions import submit
 from sync.bundles.core.content import Content, Target
 from sync.bundles.models.bundles import Delivery
-from sync.bundles.models.delivery import Heartbeat, Outage
+from sync.bundles.models.delivery import GatewayUsage, Heartbeat, Outage
 from sync.sandbox import product
 from sync.sandbox.binaries import find
 from sync.sandbox.kube import manifest
@@ -50,7 +50,9 @@ def run(bench):
                 bench.row(f"{work}, requests for each cluster", sizes[1], large[work][1], "requests")
                 bench.row(f"{work}, the worker's CPU for each cluster", sizes[1], cpu[work] / sizes[1] * 1000, "ms")
                 bench.row(work, sizes[1], large[work][0], "s", small[work][0], f"at {sizes[0]:,}")
+            granted = _grant("small")
             _among_the_dead(bench, gateway, names["large"][:dead])
+        _default_budget(bench, site, granted, sizes[0], small["Revocation"][0])
         for size, scope, ours in zip(sizes, ("small", "large"), (small, large), strict=True):
             for work, theirs in _kubectl(site, gateway, names[scope]).items():
                 bench.row(work, size, ours[work][0], "s", theirs, "xargs -P 32 kubectl")
@@ -154,6 +156,20 @@ def _among_the_dead(bench, gateway, dead):
             Outage.objects.all().delete()
             Delivery.objects.exclude(state="applied").update(due_at=timezone.now())
     gateway.hanging.clear()
+
+
+def _default_budget(bench, site, granted, size, lifted):
+    """While the budget has room, it should cost next to nothing."""
+    Delivery.objects.exclude(state="applied").update(due_at=None)
+    for model in (GatewayUsage, Heartbeat):
+        model.objects.all().delete()
+    with site.server("--only", "worker", FLEETUI_GATEWAY_REQUESTS_PER_MINUTE="600"):
+        wait_for(Heartbeat.is_fresh, "the worker")
+        time.sleep(2)  # its first pass and chores
+        started = time.perf_counter()
+        grants.revoke_named([granted], "benchmark")
+        wait_for(lambda: not Delivery.objects.filter(bundle__name=granted).exists(), "the revocation")
+        bench.row("Revocation under the default budget", size, time.perf_counter() - started, "s", lifted, "lifted")
 
 
 def _kubectl(site, gateway, clusters):
