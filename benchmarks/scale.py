@@ -141,6 +141,7 @@ def _all_three(gateway, scope, size, watch=lambda work: ExitStack()):
 
 def _among_the_dead(bench, gateway, dead):
     """The dead clusters have each of the three works pending, and fleetui does not know yet that they are dead."""
+    _all_three(gateway, "live", 1)  # lets what the large bundle left behind settle
     usual = _all_three(gateway, "live", 1)
     for how, clusters in (("answering 404", gateway.disconnected), ("hanging", gateway.hanging)):
         granted = _grant("dead")

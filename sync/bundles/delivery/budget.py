@@ -28,6 +28,8 @@ class _Credit:
     left: int = 0
     until: float = 0
     refused_until: float = 0
+    # The threads that are about to take one.
+    takers: set[int] = field(default_factory=set)
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -47,12 +49,14 @@ class Ledger:
 
     def take(self, project: str, priority: Priority, *, probe: bool = False) -> bool:
         credit = self._credits[project, priority, probe]
+        credit.takers.add(threading.get_ident())
         with credit.lock:
+            credit.takers.discard(threading.get_ident())
             if time.time() > credit.until:
                 credit.left = 0
             # After a refusal, the other waiting threads do not ask the database again for a moment.
             if not credit.left and time.time() >= credit.refused_until:
-                credit.left = self.call(lambda: self._draw(project, priority, probe))
+                credit.left = self.call(lambda: self._draw(project, priority, probe, 1 + len(credit.takers)))
                 credit.until = time.time() + 1
                 credit.refused_until = 0 if credit.left else time.time() + _PAUSE_SECONDS
             if not credit.left:
@@ -72,9 +76,9 @@ class Ledger:
         self._used = True
         return self._database_thread.submit(copy_context().run, fenced).result()
 
-    def _draw(self, project: str, priority: Priority, probe: bool) -> int:
-        # Reserve several requests at once only if the budget is so large that unused ones do not matter.
-        block = 1 if probe else max(1, min(256, int(config.current().gateway_requests_per_minute) // 1_000))
+    def _draw(self, project: str, priority: Priority, probe: bool, wanted: int) -> int:
+        # Reserve more than are wanted only if the budget is so large that unused ones do not matter.
+        block = wanted if probe else max(wanted, min(256, int(config.current().gateway_requests_per_minute) // 1_000))
         with transaction.atomic():
             usage, _ = GatewayUsage.objects.select_for_update().get_or_create(project=project)
             now = time.time()
