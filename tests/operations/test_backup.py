@@ -24,7 +24,7 @@ from tests.released import world
 CONFIG_MAP = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "motd", "namespace": "default"}}
 READ_BUNDLE = "from sync.bundles.models.bundles import Revision; print(vars(Revision.objects.get().content()))"
 # What a restore changes on purpose.
-QUARANTINED = {"sync_fleet", "sync_answer", "sync_installation", "sync_operatoraction"}
+QUARANTINED = {"sync_fleet", "sync_answer", "sync_installation", "sync_operatoraction", "sync_orphancheck"}
 
 
 def saved():
