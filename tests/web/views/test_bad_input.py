@@ -43,7 +43,7 @@ def addresses(db, settings, client):
 
 def assert_harmless(response):
     assert response.status_code < 500, response.request
-    assert "<zq>" not in response.text or "html" not in response["Content-Type"], response.request
+    assert "html" not in response["Content-Type"] or "<zq>" not in response.text, response.request
 
 
 def test_no_filter_breaks_a_page_or_escapes_into_it(client, addresses):
