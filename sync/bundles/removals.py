@@ -42,6 +42,7 @@ def abandon(leaving: Deliveries, clusters: Sequence[str], reason: str, *, which:
     if not reason.strip():
         raise Refused(f"Abandoning a cluster needs a reason, as {risk}.")
     chosen = leaving.filter(cluster__in=one_each(clusters, set(leaving.values_list("cluster", flat=True)), which))
+    list(chosen.select_for_update(of=["self"]).order_by("pk"))  # before Presence, in the order that workers lock them
     abandoned = _holders(chosen)
     for pk, name in sorted(set(chosen.values_list("bundle", "bundle__name"))):
         deliveries = chosen.filter(bundle=pk)

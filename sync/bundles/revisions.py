@@ -29,6 +29,11 @@ def is_current(bundle: Bundle, content: Content) -> bool:
         return False  # the secret key has changed
 
 
+def renew_digest(revision: Revision, content: Content) -> None:
+    """A rollout knows a rollback by its digest, and an earlier release made that from fewer fields."""
+    Revision.objects.filter(pk=revision.pk).update(digest=marks.digest(hash_key(), content))
+
+
 @transaction.atomic
 def store(
     name: str,

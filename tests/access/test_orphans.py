@@ -8,6 +8,7 @@ from django.utils import timezone
 from sync.access import metrics
 from sync.access.models import Grant
 from sync.accounts.models import OperatorAction
+from sync.bundles.actions import control
 from sync.bundles.models.bundles import Bundle, Presence
 from sync.bundles.orphans import queries, schedule
 from sync.bundles.orphans.models import OrphanCheck
@@ -136,6 +137,17 @@ def test_a_bundles_orphans_are_adopted_by_its_manifests_and_removed_without_thei
     fleetui("orphan", "remove", name, "--yes", "--wait")
     assert [bool(live(world.b, obj)) for obj in (world.config_map(), world.config_map("old"), widget)] == [1, 0, 0]
     assert found(name) == [] and "fleetui/bundle" not in live(world.b, namespace)["metadata"]["labels"]
+
+
+def test_an_orphan_that_a_bundle_is_about_to_adopt_is_not_removed(world, fleetui):
+    name = world.ns
+    world.apply([world.config_map()], name, scopes=["web"])
+    lose_the_database()
+    check_for_orphans(world)
+    world.submit([world.config_map()], name, scopes=["web"], adopt=True)
+    control.pause(name, "operator")
+    fleetui("orphan", "remove", name, "--yes", "--wait", fails="wants it on this cluster")
+    assert live(world.b, world.config_map())
 
 
 def test_orphans_are_on_the_pages_and_in_the_api(world, access, viewer, deployer, api):

@@ -90,3 +90,21 @@ def test_a_broken_workload_is_noticed_while_another_object_waits(world):
     world.submit([elsewhere, app(world, "missing")])
     until(world, "stopped")
     assert not live(world.c, app(world, 1))
+
+
+def test_a_cluster_that_goes_silent_in_the_middle_of_a_revision_is_not_passed_over(world):
+    silence = json_reply({}, 503)
+    world.gateway.intercept = lambda call: (
+        silence if call.cluster == A and call.writes and "deploy" in call.path else None
+    )
+    world.apply([world.config_map(), app(world, 1)])
+    assert live(world.a, world.config_map()) and not live(world.c, world.config_map())
+
+
+def test_silence_does_not_lift_a_rejection(world):
+    world.apply([world.config_map() | {"misspelt": 1}])
+    world.gateway.disconnect(A)
+    world.retry()
+    world.retry()
+    assert status.summary("base").status == "stopped"
+    assert {call.cluster for call in world.gateway.calls if call.writes} == {A}

@@ -116,7 +116,7 @@ def test_a_bad_manifest_is_a_rejection_even_where_kubernetes_answers_500(world):
         manifest("v1", "Service", "web", world.ns, spec={"ports": [{"port": 80}, {"port": 80}]}),
         manifest("v1", "Service", "web", world.ns, spec={"ports": [{"port": 80.5}]}),
         world.config_map() | {"binaryData": {"x": "not base64"}},
-        manifest("coordination.k8s.io/v1", "Lease", "big", world.ns, spec={"holderIdentity": "x" * 1_400_000})
+        manifest("coordination.k8s.io/v1", "Lease", "big", world.ns, spec={"holderIdentity": "x" * 1_322_600})
         | {"metadata": {"name": "big", "namespace": world.ns, "annotations": {"x": "x" * 250_000}}},
     ):
         assert world.apply([faulty], **ONE).counts == {"rejected": 1}, Delivery.objects.get().reason

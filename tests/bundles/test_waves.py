@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from sync.bundles.actions import control, submit
 from sync.bundles.core.waves import RolloutPolicy, Wave
-from sync.bundles.models.bundles import Delivery
+from sync.bundles.models.bundles import Delivery, Revision
 from sync.bundles.queries import status
 from sync.common.core.errors import Refused
 from tests.bundles.fixtures import A, B, C
@@ -69,6 +69,21 @@ def test_a_wave_that_no_cluster_took_holds_the_next_until_it_is_promoted(world):
     control.promote("base", "operator")
     world.run()
     assert values(world) == ["1", "1", None]
+
+
+def test_a_wave_whose_cluster_had_a_conflict_holds_the_next(world):
+    world.c.apply(world.config_map(x="theirs"))
+    roll_out(world, "1", "env=dev")
+    assert states()[0] == "waiting" and not Delivery.objects.exclude(cluster=C).exclude(wanted=None).exists()
+
+
+def test_a_rollback_to_an_earlier_releases_revision_needs_no_promotion(world):
+    roll_out(world, "1")
+    Revision.objects.update(digest="made from fewer fields")
+    assert roll_out(world, "2", "env=dev:promote") == "needs promotion"
+    submit.rollback("base", None, "operator")
+    world.run()
+    assert status.summary("base").status == "applied"
 
 
 def test_neither_a_misspelt_selector_nor_a_new_label_opens_a_manual_gate(world):

@@ -91,7 +91,9 @@ def rollback(name: str, number: int | None, actor: str, reason: str = "", *, con
     reason = f"Back to revision {revision.number}{': ' * bool(reason)}{reason}"
     with transaction.atomic():
         lift_pause(bundle)
-        return apply(name, revision.content(), bundle.target, actor, reason, confirmed=confirmed)
+        content = revision.content()
+        revisions.renew_digest(revision, content)
+        return apply(name, content, bundle.target, actor, reason, confirmed=confirmed)
 
 
 def request_dry_run(name: str, content: Content, target: Target, actor: str, only: set[str] | None = None) -> int:

@@ -49,8 +49,11 @@ def _concealed(obj: Obj) -> Obj:
     for path in paths:
         _at(obj, path[:-1])[path[-1]] = KEPT
     if kinds.kind_of(ref_of(obj)) == kinds.SECRET and "data" in obj:
-        # Where a new value can be typed as it is. An earlier release may have stored a value as part of its key.
-        obj["stringData"] = {key if KEY.fullmatch(key) else "***": KEPT for key in obj.pop("data")}
+        obj["stringData"] = obj.pop("data")  # where a new value can be typed as it is
+    for part in secret_parts(obj):
+        if isinstance(obj[part], dict):
+            # A key that lacks the space after its colon includes the value.
+            obj[part] = {key if KEY.fullmatch(key) else "***": KEPT for key in obj[part]}
     return obj
 
 

@@ -164,7 +164,8 @@ def judge(waves: Sequence[WaveProgress], passed: Collection[str], now: datetime)
 def _gate(wave: WaveProgress, now: datetime) -> WaveState:
     if wave.wave.manual:
         return WaveState.NEEDS_PROMOTION  # also with no cluster: a misspelt selector must not open the gate
-    if not (accepted := [each for each in wave.clusters if each.accepted]):
+    # A cluster with a conflict may still run the old workloads, which proves nothing about the new ones.
+    if not (accepted := [each for each in wave.clusters if each.accepted and each.state != DeliveryState.CONFLICT]):
         return WaveState.WAITING if wave.clusters else WaveState.DONE
     if not wave.wave.soak:
         return WaveState.DONE

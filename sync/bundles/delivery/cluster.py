@@ -4,6 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 
 from django.db import Error as DatabaseError
@@ -146,6 +147,11 @@ def record_unanswered(silences: Sequence[outages.Silence]) -> None:
             report = Report(DeliveryState.UNREACHABLE, silence.reason)
             if delivery.due_at and delivery.due_at > silence.asked_at:
                 continue  # it was woken meanwhile
+            begun = delivery.is_taking_a_revision and delivery.begun_id == delivery.wanted_id
+            if begun and delivery.state == DeliveryState.PENDING:
+                # It is being written, under another lease or until a crash, so the health gate must wait for it.
+                ended.append((delivery, replace(report, unready=silence.reason, health=Health.PROGRESSING)))
+                continue
             if (delivery.leaving_since and not delivery.has_claims) or delivery.health == Health.PROGRESSING:
                 ended.append((delivery, report))
                 continue
@@ -178,6 +184,12 @@ def _record(delivery: Delivery, report: Report) -> None:
 
 
 def _changed_fields(delivery: Delivery, report: Report, now: datetime) -> dict[str, object]:
+    stops_rollout = (
+        delivery.state == DeliveryState.REJECTED and delivery.is_taking_a_revision and not delivery.tolerated
+    )
+    if report.state is DeliveryState.UNREACHABLE and stops_rollout:
+        # Silence does not take the rejection back, so the rollout stays stopped.
+        report = replace(report, state=DeliveryState.REJECTED, reason=delivery.reason)
     changes: dict[str, object] = {"state": report.state, "reason": report.reason}
     if report.state != delivery.state:
         changes["since"] = now

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from django.db import transaction
-from django.db.models import OuterRef
+from django.db.models import F, OuterRef
 from django.utils import timezone
 
 from sync import config
@@ -77,6 +77,8 @@ def end(cluster: str) -> None:
 def mark_pending(due: Deliveries) -> None:
     """Show new work for such a cluster as unreachable at once, so that no rollout waits for its probe."""
     pending = due.filter(state=DeliveryState.PENDING, cluster__in=Outage.objects.values("cluster"))
+    # One that is being written must keep the next batch waiting.
+    pending = pending.exclude(managed=False, leaving_since=None, begun__isnull=False, begun=F("wanted"))
     if bundles := set(pending.values_list("bundle", flat=True)):
         reason = Outage.objects.filter(cluster=OuterRef("cluster")).values("reason")
         pending.update(state=DeliveryState.UNREACHABLE, reason=reason, since=timezone.now(), check_at=None)

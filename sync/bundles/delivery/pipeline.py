@@ -83,7 +83,6 @@ def _run(delivery: Delivery, membership: Membership, reader: Reader, installatio
         return _leave(run)
     if delivery.wanted_id is None:
         return Report(DeliveryState.QUEUED, parked=True)
-    identify(run)
     number, digest = Revision.objects.values_list("number", "digest").get(pk=delivery.wanted_id)
     content = _content(delivery.wanted_id, digest)
     run = replace(run, planner=replace(planner, adopt=content.adopt, force=content.force_conflicts))
@@ -91,6 +90,7 @@ def _run(delivery: Delivery, membership: Membership, reader: Reader, installatio
 
     rendered = render(RenderInput(content, membership, now, delivery))
     delivery.hold = delivery.hold or rendered.hold
+    identify(run)
     desired = stamp(reader.member, owner, rendered, content.namespace, number)
     results = _plan_and_write(run, content, desired, check=check)
     if admission.unblock(run, desired, results):
@@ -103,6 +103,8 @@ def _run(delivery: Delivery, membership: Membership, reader: Reader, installatio
     (state, reason), leftovers = state_after(results), inventory.first_with_leftovers()
     judged = delivery.policy.staged_rollout and state is not DeliveryState.UNREACHABLE
     found, unready = health.assess(run, results) if judged else (None, inventory.first_unready())
+    if not judged and delivery.is_taking_a_revision and any(result.written for result in results):
+        found, unready = Health.PROGRESSING, reason  # the part that was written may be what cut the cluster off
     return Report(state, reason, applied, check, unready, leftovers, rendered.again_at, health=found)
 
 

@@ -218,6 +218,11 @@ class Delivery(models.Model):
         return f"Delivery to {self.cluster}"
 
     @property
+    def is_taking_a_revision(self) -> bool:
+        """Whether a staged rollout has let a revision through that the cluster does not hold in full yet."""
+        return self.policy.staged_rollout and not self.leaving_since and self.wanted_id != self.applied_id
+
+    @property
     def policy(self) -> DeliveryPolicy:
         return GRANT if self.managed else BUNDLE
 

@@ -6,6 +6,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from sync.bundles.core import holds
+from sync.bundles.delivery.prune import next_owners
 from sync.bundles.delivery.release import unmark
 from sync.bundles.orphans.models import Decision, Orphan
 from sync.fleet.models.history import Change
@@ -33,6 +34,8 @@ def _result(member: Member, orphan: Orphan, live: Obj) -> StepResult:
         orphan.decision = Decision.KEEP
         return unmark(member, Step(Outcome.UPDATED, orphan.ref, f"an orphan, kept by {orphan.decided_by}", live=live))
     step = Step(Outcome.DELETED, orphan.ref, f"an orphan, removed by {orphan.decided_by}", live=live)
+    if owner := next_owners(orphan.cluster, "", [orphan.ref]).get(orphan.ref):
+        return as_planned(step.waiting(f"bundle {owner.bundle} wants it on this cluster"))
     # As for a revocation, nothing holds back taking access away.
     if not orphan.role and (stop := holds.by_controls(current_controls(), orphan.cluster)[0]):
         return as_planned(step.waiting(stop))
