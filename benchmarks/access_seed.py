@@ -56,4 +56,6 @@ def seed_access(seeded):
 def _was_on(grant, clusters):
     binding = {"group": "", "kind": "RoleBinding", "namespace": grant.namespace, "name": grant.name}
     shared = {"bundle": grant.name, "since": grant.granted_at, "until": grant.ended_at, "abandoned": False}
-    bulk.insert(Presence, binding | shared | {"cluster_uid": "", "replaced": False}, ["cluster"], ([name] for name in clusters))
+    bulk.insert(
+        Presence, binding | shared | {"cluster_uid": "", "replaced": False}, ["cluster"], ([name] for name in clusters)
+    )

@@ -1,5 +1,7 @@
 """The `fleetui` command: Django's management commands, with errors as one line."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -51,6 +53,9 @@ def main() -> None:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a manifest can hold what the locale cannot show
+    # Start-up makes objects that all live on, so looking through them for garbage is wasted, as it is at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     from django.core import management
 
     try:

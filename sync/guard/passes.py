@@ -14,6 +14,7 @@ from sync import config
 from sync.argo import cache, refresh
 from sync.common import bulk
 from sync.common.core.errors import FleetuiError
+from sync.common.core.garbage import without_collections
 from sync.fleet.core.events import Event
 from sync.fleet.models.fleet import Fleet
 from sync.fleet.models.history import Change, Run
@@ -52,6 +53,7 @@ def dry_run(project: str) -> Result:
         )
 
 
+@without_collections()
 def _run(run: Run) -> tuple[Run, list[Event]]:
     def report(phase: str) -> None:
         if run.pk:

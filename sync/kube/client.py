@@ -1,7 +1,9 @@
 """Kubernetes over the official client's configuration and connection pool, without its models, which cost CPU."""
 
+import math
 import os
 import re
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from kubernetes.client import Configuration
 
 CONNECTIONS = 32
+_TOKEN_REUSE_SECONDS = 1
 JSON = "application/json"
 METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 
@@ -80,6 +83,7 @@ class Kube:
     name = "hub"
     connections = CONNECTIONS
     _retries = _RETRIES
+    _token, _token_read_at = "", -math.inf
 
     def __init__(self, configuration: "Configuration", timeout: float) -> None:
         self._configuration = configuration
@@ -161,8 +165,11 @@ class Kube:
         return KubeError(f"Cannot reach Kubernetes at {self._host} ({cause}). Check the address and the network.")
 
     def _authorization(self) -> str:
-        token = self._configuration.auth_settings().get("BearerToken")
-        return str(token["value"]) if token else ""
+        # Asking the client rebuilds its configuration, which shows in the time to register thousands of clusters.
+        if time.monotonic() - self._token_read_at > _TOKEN_REUSE_SECONDS:
+            token = self._configuration.auth_settings().get("BearerToken")
+            self._token, self._token_read_at = str(token["value"]) if token else "", time.monotonic()
+        return self._token
 
     def _decode(self, status: int, data: bytes) -> Obj:
         try:

@@ -4,6 +4,7 @@ This uses django-q2's internals, because its public `qcluster` command reads the
 so each queue would need its own copy of the code in memory. It also cannot restart a whole cluster.
 """
 
+import gc
 import multiprocessing
 import os
 import sys
@@ -41,6 +42,7 @@ def _exit_when_a_child_stops() -> None:
 
 
 def run_queue(name: str, workers: int) -> None:
+    gc.set_threshold(700)  # with the higher one for start-up, garbage would pile up over thousands of tasks
     Conf.CLUSTER_NAME, Conf.WORKERS = name, workers
     context = multiprocessing.get_context("fork")
     _Sentinel(context.Event(), context.Event(), uuid4(), get_broker(name))

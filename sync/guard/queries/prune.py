@@ -12,6 +12,7 @@ from django.utils.module_loading import import_string
 from sync.argo.core.effects import Fate, Loss
 from sync.argo.core.objects import ALL_NAMESPACES, CostGap
 from sync.argo.models import Application
+from sync.common.core.garbage import without_collections
 from sync.common.core.shapes import INTERNAL, Choices, api_name
 from sync.fleet.core.topology import Pair
 from sync.fleet.models.fleet import Fleet
@@ -149,6 +150,7 @@ def id_of(project: str, key: RemovalKey) -> str:
     return ":".join(filter(None, (key.kind, key.cluster or project, key.scope, key.label)))
 
 
+@without_collections()
 def preview() -> PrunePreview:
     controls = current_controls()
     removals = waiting_removals()
